@@ -1,0 +1,25 @@
+"""The `occstan` command: it parses, calls the public API and prints.
+
+Modules here import the rest of the package inside their commands, to keep `--help` quick.
+"""
+
+import sys
+
+import typer
+
+from occstan.errors import OccstanError
+
+app = typer.Typer(
+    help="Compare single-species, multispecies and hybrid occupancy models with Stan.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except OccstanError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,49 @@
+"""Settings for a sampler."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Engine = Literal["stan", "jags"]
+
+
+class Sampler(BaseModel):
+    """How long and how carefully to sample. `draws` are those kept from each chain.
+
+    Attributes:
+        warmup: iterations before the first draw: Stan's warm-up, or JAGS's burn-in.
+        thin: iterations for each draw kept.
+        adapt_delta: Stan's target acceptance rate; higher is slower and more careful.
+        timeout: seconds after which a run is stopped and fails.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    engine: Engine = "stan"
+    chains: int = Field(4, ge=2, le=64)
+    warmup: int = Field(300, ge=20)
+    draws: int = Field(1000, ge=20)
+    thin: int = Field(1, ge=1)
+    adapt_delta: float = Field(0.9, gt=0, lt=1)
+    timeout: float | None = Field(None, gt=0)
+
+    def more_careful(self) -> Self:
+        """A longer run with smaller steps, that keeps as many draws."""
+        return self.model_copy(
+            update={
+                "warmup": 2 * self.warmup,
+                "thin": 2 * self.thin,
+                "adapt_delta": 1 - (1 - self.adapt_delta) / 5,
+            }
+        )
+
+
+FIT_SAMPLERS: dict[Engine, Sampler] = {
+    "stan": Sampler(),
+    # The published protocol: 20,000 iterations, 4,000 of them burn-in, thinned by 10.
+    "jags": Sampler(engine="jags", chains=3, warmup=4000, draws=1600, thin=10),
+}
+STUDY_SAMPLERS: dict[Engine, Sampler] = {
+    "stan": Sampler(chains=3, warmup=75, draws=300, adapt_delta=0.8),
+    "jags": FIT_SAMPLERS["jags"],
+}

@@ -1,0 +1,1 @@
+"""A tidy frame in, a figure out. No statistics are computed here."""

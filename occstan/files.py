@@ -1,0 +1,43 @@
+"""Writing files whole or not at all, with users' text kept as text."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from occstan.errors import OccstanError
+
+# A spreadsheet runs a cell that starts with one of these as a formula.
+FORMULA_START = r"^(?=[=+\-@\t\r])"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Give a temporary name to write to, which replaces `path` only on success."""
+    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise OccstanError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Check the folder's permissions and free space."
+        ) from error
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table for people, quoting with ' any text that a spreadsheet would run."""
+    safe = frame.copy()
+    for name in safe.select_dtypes(exclude=["number", "bool", "datetime"]):
+        text = safe[name].astype("str")
+        is_number = pd.to_numeric(text, errors="coerce").notna()
+        safe[name] = text.where(is_number, text.str.replace(FORMULA_START, "'", regex=True))
+    safe.columns = safe.columns.astype("str").str.replace(FORMULA_START, "'", regex=True)
+    with atomic(path) as partial:
+        safe.to_csv(partial, index=False, float_format="%.6g", lineterminator="\n")

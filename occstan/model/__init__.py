@@ -1,0 +1,1 @@
+"""Formulas, priors, pooling and sufficient statistics."""

@@ -1,0 +1,43 @@
+"""One of the three models, applied to a survey's detections."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from occstan.model.design import Design
+from occstan.model.priors import Priors
+
+ModelName = Literal["ssom", "msom", "hybrid"]
+MODELS: tuple[ModelName, ...] = get_args(ModelName)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that an engine needs. `detections` is species by visits, as in a survey."""
+
+    name: ModelName
+    design: Design
+    detections: NDArray[np.int8]
+    priors: Priors
+
+    @cached_property
+    def pooled(self) -> NDArray[np.bool_]:
+        """Marks the coefficients that species draw from a community distribution."""
+        treatment = np.array(
+            self.design.occupancy.holds_treatment + self.design.detection.holds_treatment
+        )
+        if self.name == "hybrid":
+            return ~treatment
+        return np.full(len(treatment), self.name == "msom")
+
+    @cached_property
+    def sigma_index(self) -> NDArray[np.intp]:
+        """Which `sigma`, from 0, each pooled coefficient has. A term's columns share one."""
+        terms = [("occupancy", term) for term in self.design.occupancy.terms]
+        terms += [("detection", term) for term in self.design.detection.terms]
+        terms = [term for term, pooled in zip(terms, self.pooled, strict=True) if pooled]
+        distinct = list(dict.fromkeys(terms))
+        return np.array([distinct.index(term) for term in terms], dtype=np.intp)

@@ -1,0 +1,1 @@
+"""From draws to answers: effects, diagnostics, predictions, comparison and saving."""

@@ -1,0 +1,1 @@
+"""Simulation studies: the study file, simulator, runner, store and metrics."""

@@ -1,0 +1,1 @@
+"""The checked survey, and the readers that make one from files."""
