@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from occstan.cli import check, fit, predict, samplers, setup, study
 from occstan.errors import OccstanError
 
 app = typer.Typer(
@@ -16,6 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for module in (check, fit, predict, study, samplers, setup):
+    app.add_typer(module.commands)
 
 
 def main() -> None:

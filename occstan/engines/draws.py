@@ -11,7 +11,8 @@ class Draws:
 
     Attributes:
         coefficients: chain x draw x species x coefficient.
-        community_mean: chain x draw x coefficient; NaN for a coefficient that is not pooled.
+        community_mean: chain x draw x group x coefficient; NaN where nothing is pooled.
+            Only the grouped model has more than one group.
         community_sd: the same for the community's standard deviations.
         divergences: the number of divergent transitions after warm-up.
     """

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,18 +10,26 @@ from numpy.typing import NDArray
 from occstan.model.design import Design
 from occstan.model.priors import Priors
 
-ModelName = Literal["ssom", "msom", "hybrid"]
-MODELS: tuple[ModelName, ...] = get_args(ModelName)
+ModelName = Literal["ssom", "msom", "hybrid", "grouped"]
+MODELS: tuple[ModelName, ...] = ("ssom", "msom", "hybrid")
+# Fewer species than this say almost nothing of their own spread, so they are fitted one by one.
+SMALLEST_GROUP = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """All that an engine needs. `detections` is species by visits, as in a survey."""
+    """All that an engine needs.
+
+    Attributes:
+        detections: species by visits, as in a survey.
+        groups: each species' group, from 0. The grouped model is an MSOM within each group.
+    """
 
     name: ModelName
     design: Design
     detections: NDArray[np.int8]
     priors: Priors
+    groups: NDArray[np.intp] | None = None
 
     @cached_property
     def pooled(self) -> NDArray[np.bool_]:
@@ -31,7 +39,7 @@ class Model:
         )
         if self.name == "hybrid":
             return ~treatment
-        return np.full(len(treatment), self.name == "msom")
+        return np.full(len(treatment), self.name != "ssom")
 
     @cached_property
     def sigma_index(self) -> NDArray[np.intp]:
