@@ -1,16 +1,19 @@
 """The checked survey that every reader and the simulator end in."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from occstan.errors import InputError
+
 MISSING = -1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Survey:
     """Which species were detected at each visit to each site.
 
@@ -20,6 +23,8 @@ class Survey:
         visits: a row for each visit made, sorted by site: `site`, `visit`, then covariates.
         detections: species by visits; 1, 0, or `MISSING` where a species was not looked for.
         notes: plain sentences on how the files were read, for the report to pass on.
+        problems: for each column with a gap or a stray word, why no model can use it.
+        kinds: how each covariate was read; see `kind`.
     """
 
     species: pd.DataFrame
@@ -27,6 +32,8 @@ class Survey:
     visits: pd.DataFrame
     detections: NDArray[np.int8]
     notes: tuple[str, ...] = ()
+    problems: Mapping[str, str] = field(default_factory=dict)
+    kinds: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def visit_site(self) -> NDArray[np.intp]:
@@ -49,3 +56,51 @@ class Survey:
     def select(self, keep: NDArray[np.bool_]) -> Self:
         """The same survey with only the species that `keep` marks."""
         return replace(self, species=self.species.loc[keep], detections=self.detections[keep])
+
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse, naming the cell, if any of these columns cannot be used in a model."""
+        for name in names:
+            if name in self.problems:
+                raise InputError(self.problems[name])
+
+    def kind(self, name: str) -> str:
+        """How to read new values of a covariate: number, boolean, text, time or date.
+
+        Times are held as hours after midnight and dates as days of the year. In a season that
+        runs over New Year the kind is, for example, "date from 2023", and days go on past 365.
+        """
+        if name in self.kinds:
+            return self.kinds[name]
+        frames = (self.sites, self.visits, self.species)
+        return kind_of(next(frame[name] for frame in frames if name in frame))
+
+    def naive_occupancy(self) -> pd.DataFrame:
+        """By species: detections, sites with one, and their share of the sites surveyed for it."""
+        starts = np.flatnonzero(np.diff(self.visit_site, prepend=-1))
+        highest = np.maximum.reduceat(self.detections, starts, axis=1)
+        sites = pd.Series((highest == 1).sum(axis=1), index=self.species.index)
+        return pd.DataFrame(
+            {
+                "detections": self.detection_counts,
+                "sites": sites,
+                "naive_occupancy": sites / (highest >= 0).sum(axis=1),
+                "not_surveyed": (self.detections == MISSING).sum(axis=1),
+            }
+        )
+
+    def __repr__(self) -> str:
+        return f"<Survey: {self.headline}>"
+
+    @property
+    def headline(self) -> str:
+        return (
+            f"{len(self.species):,} species, {len(self.sites):,} sites, "
+            f"{len(self.visits):,} visits made, {self.detection_counts.sum():,} detections"
+        )
+
+
+def kind_of(column: pd.Series) -> Literal["number", "boolean", "text"]:
+    """How a covariate is held. Dates and times are held as numbers."""
+    if pd.api.types.is_bool_dtype(column):
+        return "boolean"
+    return "number" if pd.api.types.is_numeric_dtype(column) else "text"

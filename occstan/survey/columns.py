@@ -1,0 +1,143 @@
+"""Which column is the site, the visit, the species and the detection."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from occstan.errors import InputError
+from occstan.survey.cells import Table, categorical, first, fold, listing, spread
+from occstan.survey.labels import visit_labels
+from occstan.survey.values import NO_VALUE, has_no_value, plain
+
+USUAL_NAMES = {
+    "site": ("site", "site_id", "siteid", "site id"),
+    "visit": ("visit", "occasion"),
+    "species": ("species",),
+    "detected": ("detected", "detection", "count", "y", "present", "presence"),
+    "season": ("year", "season"),
+}
+KEYS = ("site", "visit", "species", "detected")
+SITE_JOINER = "/"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The user's own names for columns. An empty list says that there is no such column."""
+
+    given: Mapping[str, list[str]]
+
+    @classmethod
+    def parse(cls, columns: Mapping[str, str | Sequence[str] | None] | None) -> Self:
+        given = {}
+        for role, names in (columns or {}).items():
+            if fold(role) not in USUAL_NAMES:
+                raise InputError(
+                    f"--column {role}=...: only {listing(list(USUAL_NAMES))} can be named."
+                )
+            names = [names] if isinstance(names, str) else names or []
+            given[fold(role)] = [str(name) for name in names if name != ""]
+        return cls(given)
+
+    def expected(self, role: str) -> list[str]:
+        """Every name that the role's column may have."""
+        names = self.given.get(role, [])
+        return [*names, *_parts(names), *USUAL_NAMES[role]]
+
+    def find(self, table: Table, role: str) -> list[str]:
+        """The columns in this role: the user's where the table has them, or else the usual."""
+        if role in self.given:
+            for names in (self.given[role], _parts(self.given[role])):
+                found = [column for name in names if (column := table.find(name))]
+                if len(found) == len(names):
+                    return found
+        usual = [column for name in USUAL_NAMES[role] if (column := table.find(name))]
+        return usual if role == "season" else usual[:1]
+
+    def need(self, table: Table, role: str) -> list[str]:
+        found = self.find(table, role)
+        if not found:
+            absent = [name for name in _parts(self.given.get(role, [])) if not table.find(name)]
+            table.need((absent or [role])[0], f"Name the right one with --column {role}=NAME.")
+        return found
+
+    def check_used(self, role: str, *tables: Table | None) -> None:
+        """Refuse a name that no table has, rather than quietly do without it."""
+        names, present = self.given.get(role, []), [table for table in tables if table]
+        if not any(
+            all(table.find(name) for name in spelling)
+            for table in present
+            for spelling in (names, _parts(names))
+        ):
+            for name in _parts(names):
+                present[0].need(name, f"Check --column {role}=...")
+
+
+def _parts(names: list[str]) -> list[str]:
+    return [part for name in names for part in re.split("[,+]", name)]
+
+
+def as_role(table: Table, role: str, found: list[str]) -> Table:
+    """The table with the columns `found` as one column called `role`."""
+    if found == [role]:
+        return table
+    values = pd.Categorical(table.cells[found[0]])
+    for column in found[1:]:
+        values = _joined(values, pd.Categorical(table.cells[column]))
+    # Parts of a site's name, and dates, are covariates too.
+    kept = found if len(found) > 1 or "date" in fold(found[0]) else []
+    spare = {*found, table.find(role) or found[0]} - {*kept}
+    origins = {role: table.origins[found[0]]} if found[0] in table.origins else {}
+    table = table.drop(spare).put(role, values, heading=" and ".join(found))
+    return replace(table, origins=table.origins | origins)
+
+
+def _joined(left: pd.Categorical, right: pd.Categorical) -> pd.Categorical:
+    size = len(right.categories) + 1
+    whole = (left.codes >= 0) & (right.codes >= 0)
+    codes, pairs = pd.factorize(
+        np.where(whole, left.codes.astype(np.int64) * size + right.codes, -1)
+    )
+    names = [
+        f"{left.categories[pair // size]}{SITE_JOINER}{right.categories[pair % size]}"
+        if pair >= 0
+        else None
+        for pair in pairs
+    ]
+    return categorical(names, codes)
+
+
+def with_site(table: Table, columns: Columns) -> Table:
+    table = as_role(table, "site", columns.need(table, "site"))
+    check_filled(table, "site", table.cells["site"].isna().to_numpy())
+    return table
+
+
+def with_visit(table: Table, found: list[str]) -> Table:
+    for column in found:
+        check_filled(table, "visit", has_no_value(table, column), column)
+        table = table.put(column, visit_labels(table, column))
+    return as_role(table, "visit", found)
+
+
+def with_species(table: Table, found: list[str]) -> Table:
+    """An empty species, which R writes as NA, marks a visit that found nothing."""
+    table = as_role(table, "species", found)
+    texts, codes = table.distinct("species")
+    nothing = plain(texts).isin([*NO_VALUE, "none"]).to_numpy()
+    if not nothing.any():
+        return table
+    return table.put(
+        "species", categorical(texts, np.where(spread(nothing, codes, True), -1, codes))
+    )
+
+
+def check_filled(table: Table, role: str, empty: np.ndarray, column: str | None = None) -> None:
+    if empty.any():
+        raise InputError(
+            f"{table.where(first(empty), column or role)} names no {role}. Fill in the {role} on "
+            "every row, and remove rows of units, totals or comments."
+        )

@@ -1,0 +1,113 @@
+"""Files as grids of cells: delimited text, workbooks and Parquet."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from occstan.errors import InputError
+from occstan.survey.cells import check_table_size, fold, listing
+
+MAX_FILE_BYTES = 250_000_000
+# The separator and the column names are looked for in this many rows.
+TOP_ROWS = 50
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def check_file(path: Path) -> None:
+    if not path.is_file():
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {problem}. Check the name and the folder.")
+    _check_bytes(path, path.stat().st_size)
+
+
+def _check_bytes(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path} holds {size / 1e6:,.0f} MB, and the limit is {MAX_FILE_BYTES / 1e6:,.0f} MB. "
+            "Keep one season, or save it as Parquet."
+        )
+
+
+def read_delimited(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, list[int]]:
+    """Every line's cells, the separator, and the number of fields in each of the top lines."""
+    try:
+        data = path.read_text(encoding=encoding or "utf-8-sig").encode()
+    except LookupError as error:
+        raise InputError(f"--encoding {encoding} is not known. Try cp1252 or utf-16.") from error
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not {encoding or 'UTF-8'} text. Save it as 'CSV UTF-8' or xlsx, or name "
+            "its encoding: --encoding cp1252 (Western Windows) or --encoding utf-16."
+        ) from error
+    lines = [line.decode() for line in islice(io.BytesIO(data), TOP_ROWS)]
+    widths = {mark: [len(row) for row in csv.reader(lines, delimiter=mark)] for mark in "\t;,"}
+    separator = max(widths, key=lambda mark: _regularity(widths[mark]))
+    width = max([1, *widths[separator]])
+    check_table_size(str(path), width * data.count(b"\n"))
+    try:
+        grid = pd.read_csv(
+            io.BytesIO(data),
+            sep=separator,
+            header=None,
+            names=range(width),
+            dtype="category",
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        if line := re.search(r"fields in line (\d+)", str(error)):
+            raise too_many_fields(path, int(line[1])) from error
+        raise InputError(f"{path} has a quotation mark that is never closed: {error}") from error
+    return grid, separator, widths[separator]
+
+
+def _regularity(widths: list[int]) -> tuple[bool, int]:
+    """How much lines with these numbers of fields look like a table."""
+    split = Counter(width for width in widths if width > 1)
+    # With nothing split, the file is one column and the last separator, the comma, is harmless.
+    return bool(split), max(split.values(), default=0)
+
+
+def too_many_fields(path: Path, row: int) -> InputError:
+    return InputError(
+        f"{path}, row {row} has more cells than there are column names. "
+        "Name every column, and put quotes around any text that holds the separator."
+    )
+
+
+def read_sheet(path: Path, sheet: str | None, usual: str) -> tuple[pd.DataFrame, str]:
+    """The sheet asked for, or else the one called `usual`, or else the only one in use."""
+    from python_calamine import CalamineWorkbook
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            _check_bytes(path, sum(member.file_size for member in archive.infolist()))
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        names = book.sheet_names
+        chosen = [name for name in names if fold(name) == fold(sheet or usual)]
+        if not chosen and not sheet:
+            chosen = [name for name in names if book.get_sheet_by_name(name).height] or names[:1]
+        if len(chosen) != 1:
+            raise InputError(
+                f"{path} has the sheets {listing(names, 12)}. "
+                f"Say which to read after the file's name, as in '{path.name}#{names[0]}'."
+            )
+        cells = book.get_sheet_by_name(chosen[0])
+        check_table_size(str(path), (cells.total_height + 1) * (cells.total_width + 1))
+        rows = cells.to_python(skip_empty_area=False)
+    return pd.DataFrame(rows, dtype=object), f"{path}#{chosen[0]}"
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(path) as file:
+        check_table_size(str(path), file.metadata.num_rows * file.metadata.num_columns)
+        return file.read().to_pandas()

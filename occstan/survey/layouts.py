@@ -1,0 +1,217 @@
+"""Long and wide tables of detections, brought to one long form.
+
+The long form has `site` and `visit`, then `species` and `detected` if the file says them.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from occstan.errors import InputError
+from occstan.survey.cells import Table, categorical, check_table_size, fold, listing, repeated
+from occstan.survey.columns import (
+    KEYS,
+    USUAL_NAMES,
+    Columns,
+    as_role,
+    with_site,
+    with_species,
+    with_visit,
+)
+from occstan.survey.dates import dates
+from occstan.survey.tables import TOTALS, is_unnamed
+from occstan.survey.values import UNREADABLE, detection_marks
+
+# Numbered columns such as y.1, date_2 or Visit 3, by stem and then by visit.
+Families = dict[str, dict[str, str]]
+
+NUMBERED = re.compile(r"(.*?)[._ -]?\[?0*([0-9]{1,6})\]?")
+DETECTION_STEMS = (*USUAL_NAMES["detected"], "", "visit", "occasion", "occ", "v", "o", "det", "rep")
+# Whole numbers under these words describe the visit or the site. They are not counts of a species.
+COVARIATE_WORDS = re.compile(
+    r"(?:(?:julian|start|end|total|survey|visit)[ _.]?)?"
+    r"(?:id|year|season|month|week|day|doy|date|time|hour|tod|minutes|duration|effort|observers?"
+    r"|wind|rain|clouds?|temp|temperature|weather|noise|elev|elevation|altitude|area|habitat"
+    r"|treated|treatment|control|block|plot|transect|latitude|longitude|lat|lon|notes?|comments?"
+    r"|richness)"
+)
+
+
+def long_form(table: Table, columns: Columns, listed: list[str] | None) -> tuple[Table, bool]:
+    """The long form of any layout, and whether the file was wide. `listed` are known species."""
+    for role in ("visit", "species"):
+        columns.check_used(role, table)
+    table = with_site(table, columns)
+    visit, species, detected = (columns.find(table, role) for role in KEYS[1:])
+    if species:
+        table = with_species(table, species)
+    if (
+        detected
+        and fold(detected[0]) == "y"
+        and table.find("x")
+        and "detected" not in columns.given
+    ):
+        detected = []  # a coordinate
+    if not visit:
+        date = table.find("date")
+        if stacked := _stack_visits(table, columns, detected, listed, has_date=bool(date)):
+            return stacked, True
+        if not date:
+            table.need(
+                "visit",
+                "Name it with --column visit=NAME. If each visit has a column, number them "
+                "(y.1, y.2) or list them: --column detected=May,June",
+            )
+        visit = [str(date)]
+    columns.check_used("detected", table)
+    table = with_visit(table, visit)
+    if len(detected) == 1:
+        return as_role(table, "detected", detected), False
+    if species and detected:
+        raise InputError(f"{table.name} has a species column, so --column detected takes one name.")
+    if not species and columns.given.get("detected") != []:
+        names = detected or _species_columns(table, [*visit, *columns.find(table, "site")], listed)
+        if names:
+            stacked = _stack(table, "species", {"detected": {name: name for name in names}})
+            note = f"These columns of {table.name} were read as species: {listing(names, 12)}."
+            return (stacked if detected or listed else stacked.noting(note)), True
+    return table, False
+
+
+def looks_like_detections(table: Table, column: str) -> bool:
+    marks = detection_marks(table, column)
+    return bool((marks >= 0).sum() > (marks == UNREADABLE).sum())
+
+
+def may_be_species(name: str) -> bool:
+    known = name in KEYS or fold(name) in TOTALS or COVARIATE_WORDS.fullmatch(fold(name))
+    return not (known or is_unnamed(name))
+
+
+def _species_columns(table: Table, keys: list[str], listed: list[str] | None) -> list[str]:
+    if listed is not None:
+        return [column for name in listed if (column := table.find(name)) and column not in KEYS]
+    names = []
+    for column in table.columns:
+        if column in keys or not may_be_species(column):
+            continue
+        marks = detection_marks(table, column)
+        empty = ((marks < 0) & (marks != UNREADABLE)).all()
+        if not (empty or looks_like_detections(table, column)):
+            continue
+        if not ((marks <= 0) & (marks != UNREADABLE)).any() and len(table.distinct(column)[0]) > 1:
+            raise InputError(
+                f"{table.name}, column {column!r} has numbers and no zero, so it may be a "
+                "covariate or a species. List the species in a file and give it as --species, "
+                "or name their columns: --column detected=NAME,NAME"
+            )
+        names.append(column)
+    return names
+
+
+def _families(table: Table) -> Families:
+    families: Families = defaultdict(dict)
+    stems: dict[str, str] = {}
+    is_date = ~np.isnat(dates(pd.Series(table.columns, dtype="str"), "dmy"))
+    is_date |= ~np.isnat(dates(pd.Series(table.columns, dtype="str"), "mdy"))
+    for column, dated in zip(table.columns, is_date, strict=True):
+        if dated:
+            families[""][column] = column
+        elif not is_unnamed(column) and (match := NUMBERED.fullmatch(column)):
+            family = families[stems.setdefault(fold(match[1]), match[1])]
+            if family.setdefault(match[2], column) != column:
+                raise InputError(
+                    f"{table.name}: columns {family[match[2]]!r} and {column!r} are the same "
+                    "visit. Rename one."
+                )
+    return {stem: family for stem, family in families.items() if len(family) > 1}
+
+
+def _stack_visits(
+    table: Table, columns: Columns, detected: list[str], listed: list[str] | None, has_date: bool
+) -> Table | None:
+    """The long form of a table with a column for each visit, or None if it is not one."""
+    if len(detected) == 1 and (has_date or columns.given.get("detected")):
+        return None
+    families = _families(table)
+    if len(detected) > 1:
+        stems = [stem for stem in families if set(families[stem].values()) == set(detected)]
+        if not stems:
+            families = {"detected": {name: name for name in detected}}
+            stems = ["detected"]
+    else:
+        stems = _detection_stems(table, families, columns, listed, has_date)
+    if not stems:
+        return None
+    visits = {visit for stem in stems for visit in families[stem]}
+    # cover2010 and cover2020 are two covariates of the site, not one of the visits.
+    stacks = {
+        stem if stem in stems or fold(stem) not in KEYS else f"{stem} value": family
+        for stem, family in families.items()
+        if stem in stems or (stem and visits & set(family))
+    }
+    if len(stems) == 1:
+        stacks["detected"] = stacks.pop(stems[0])
+    plain = [column for stem in stacks if (column := table.find(stem)) and column != "species"]
+    table = _stack(table.drop(plain), "visit", stacks, visits)
+    table = replace(with_visit(table, ["visit"]), by_visit=frozenset(stacks))
+    if len(stems) > 1:
+        table = _stack(table, "species", {"detected": {stem: stem for stem in stems}})
+    return table
+
+
+def _detection_stems(
+    table: Table, families: Families, columns: Columns, listed: list[str] | None, has_date: bool
+) -> list[str]:
+    """The family that holds the detections, or one family for each species."""
+    spelt = {fold(stem): stem for stem in families}
+    if "detected" in columns.given:
+        return [spelt[fold(name)] for name in columns.given["detected"] if fold(name) in spelt]
+    if "species" not in table and (
+        own := [spelt[fold(n)] for n in listed or [] if fold(n) in spelt]
+    ):
+        return own
+    usual = [spelt[stem] for stem in DETECTION_STEMS if stem in spelt]
+    likely = [
+        stem
+        for stem in usual or ([] if has_date else families)
+        if any(looks_like_detections(table, column) for column in families[stem].values())
+    ]
+    if len(likely) > 1 and not usual:
+        likely = [stem for stem in likely if may_be_species(stem)]
+        if len(likely) > 1:
+            raise InputError(
+                f"{table.name} has several sets of numbered columns that could be detections: "
+                f"{listing(likely)}. Name one with --column detected={likely[0]}, or, if they "
+                "are species, list them in a file and give it as --species."
+            )
+    return likely[:1]
+
+
+def _stack(table: Table, key: str, stacks: Families, labels: set[str] | None = None) -> Table:
+    """Make each family of columns one column, with each member's label in the column `key`."""
+    order = sorted(labels or stacks["detected"])
+    rows = len(table)
+    check_table_size(table.name, rows * len(order))
+    block = np.repeat(np.arange(len(order), dtype=np.int32), rows)
+    members = [column for family in stacks.values() for column in family.values()]
+    long = table.drop(members).take(np.tile(np.arange(rows, dtype=np.int32), len(order)))
+    origins = {}
+    for name, family in stacks.items():
+        sources = [family.get(label) for label in order]
+        cells = [
+            table.cells[column].array if column else repeated(None, rows) for column in sources
+        ]
+        long = long.put(name, union_categoricals(cells))
+        origins[name] = (
+            union_categoricals([table.origins[str(column)] for column in sources])
+            if all(column in table.origins for column in sources)
+            else categorical(sources, block)
+        )
+    long = long.put(key, categorical(order, block))
+    origins[key] = origins.get("detected", categorical(order, block))
+    return replace(long, origins=long.origins | origins)

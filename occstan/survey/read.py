@@ -1,0 +1,158 @@
+"""The one path from a user's files to a checked survey."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from occstan.errors import InputError
+from occstan.survey.arrays import array_table, load_array
+from occstan.survey.assemble import Tables, assemble
+from occstan.survey.camtrap import camtrap_table, is_package
+from occstan.survey.cells import Locale, Table, first, listing, repeated
+from occstan.survey.columns import Columns, as_role, check_filled, with_site, with_visit
+from occstan.survey.gather import representatives, spare_columns
+from occstan.survey.layouts import long_form, looks_like_detections, may_be_species
+from occstan.survey.seasons import one_season
+from occstan.survey.survey import Survey
+from occstan.survey.tables import Source, read_table
+from occstan.survey.values import UNREADABLE, detection_marks
+
+ONLY_SPECIES = "species"
+
+
+def read_survey(
+    detections: Source | np.ndarray,
+    *,
+    sites: Source | None = None,
+    visits: Source | None = None,
+    species: Source | Sequence[str] | None = None,
+    columns: Mapping[str, str | Sequence[str] | None] | None = None,
+    blank: Literal["zero", "missing"] | None = None,
+    absent: Literal["zero", "missing"] | None = None,
+    season: str | int | None = None,
+    visit_days: float | None = None,
+    dates: Literal["dmy", "mdy"] | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+) -> Survey:
+    """Read and check a survey. Tables are DataFrames, or CSV, xlsx or Parquet files.
+
+    Args:
+        detections: a long or wide table, a species x site x visit array, or a Camtrap DP folder.
+        sites: `site` and covariates.
+        visits: `site`, `visit` and covariates, for every visit made.
+        species: the species looked for, as names or a table with `species` and any traits.
+        columns: other names for site, visit, species, detected or season: `{"site": "Plot"}`.
+        blank: what an empty detection cell means, in a table that has no zeros.
+        absent: what a species with no row at a visit means, in a table that has zeros.
+        season: the year, season or period (`"2024-05-01..2024-07-31"`) to keep, or `"all"`.
+        visit_days: the length of a visit, for Camtrap DP.
+        dates: the order of day and month, where the files do not show it.
+        decimal: the decimal mark, where the files do not show it.
+        encoding: that of text files, if not UTF-8.
+
+    Raises:
+        InputError: naming the file, row and column at fault, and what to do.
+    """
+    _check_choice("blank", blank, "zero", "missing")
+    _check_choice("absent", absent, "zero", "missing")
+    _check_choice("dates", dates, "dmy", "mdy")
+    _check_choice("decimal", decimal, ".", ",")
+    locale, roles = Locale(encoding, decimal, dates), Columns.parse(columns)
+
+    def read(source: Source, role: str, key: str = "site") -> Table:
+        return read_table(source, role, keys=roles.expected(key), locale=locale)
+
+    if isinstance(species, list | tuple | np.ndarray | pd.Index | pd.Series):
+        species = pd.DataFrame({"species": list(species)})
+    species_table = None
+    if species is not None:
+        species_table = _species_table(read(species, "species", "species"), roles)  # type: ignore[arg-type]
+    listed = species_table.distinct("species")[0].tolist() if species_table else None
+    site_table = None if sites is None else with_site(read(sites, "sites"), roles)
+
+    path = Path(detections) if isinstance(detections, str | os.PathLike) else None
+    if path and path.suffix.lower() == ".npy":
+        detections = load_array(path)
+    if path and is_package(path):
+        records, wide = camtrap_table(path, visit_days, roles, listed, locale), False
+    elif visit_days is not None:
+        raise InputError("--visit-days is only for Camtrap DP packages. Leave it out.")
+    elif isinstance(detections, np.ndarray):
+        records, wide = array_table(detections, site_table, species_table), True
+        blank = blank or "missing"
+    else:
+        records, wide = long_form(read(detections, "detections"), roles, listed)
+        if not wide:
+            _check_nothing_overlooked(records, roles)
+    if "species" not in records:
+        records = records.put("species", repeated(_only_species(records, listed), len(records)))
+
+    visit_table = None if visits is None else _visit_table(read(visits, "visits"), records, roles)
+    roles.check_used("season", records, visit_table, site_table)
+    tables = Tables(records, site_table, visit_table, species_table)
+    tables = one_season(tables, roles, None if season is None else str(season))
+    return assemble(tables, wide=wide, blank=blank, absent=absent)
+
+
+def _check_choice(option: str, value: str | None, *choices: str) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"--{option} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
+
+
+def _species_table(table: Table, roles: Columns) -> Table:
+    table = as_role(table, "species", roles.need(table, "species"))
+    check_filled(table, "species", table.cells["species"].isna().to_numpy())
+    return table
+
+
+def _visit_table(table: Table, records: Table, roles: Columns) -> Table:
+    """Visits go by their dates if the detections' do, or if the table has no other name."""
+    table = with_site(table, roles)
+    date, own = table.find("date"), records.find("date")
+    dated = own and own in set(records.origins.get("visit", pd.Categorical([])).categories)
+    by_date = date and (dated or not roles.find(table, "visit"))
+    return with_visit(table, [str(date)] if by_date else roles.need(table, "visit"))
+
+
+def _only_species(records: Table, listed: list[str] | None) -> str:
+    if listed and len(listed) > 1:
+        raise InputError(
+            f"{records.name} has no species column, nor a column for any of {listing(listed)}. "
+            "Name the column with --column species=NAME."
+        )
+    return listed[0] if listed else ONLY_SPECIES
+
+
+def _check_nothing_overlooked(table: Table, roles: Columns) -> None:
+    """A species or count column under another name must not pass for a covariate."""
+    spare = [name for name in spare_columns(table) if may_be_species(name)]
+    if "detected" not in table and "detected" not in roles.given:
+        for name in spare:
+            marks = detection_marks(table, name)
+            counts = looks_like_detections(table, name) and (marks == 0).any()
+            if counts and not _describes_sites(table, name):
+                raise InputError(
+                    f"{table.where(first(marks == 0), name)} may say that a species was not "
+                    f"detected. If so, add --column detected={name}. If every row is a sighting, "
+                    "add --column detected= with nothing after it."
+                )
+    if "species" not in table and "species" not in roles.given:
+        visit = table.cells.groupby(["site", "visit"], observed=True).ngroup().to_numpy()
+        for name in spare:
+            _, clash = representatives(table, name, visit, visit.max() + 1)
+            if clash.any() and (detection_marks(table, name) == UNREADABLE).any():
+                raise InputError(
+                    f"{table.where(first(clash), name)} may name a species. If so, add --column "
+                    f"species={name}. If all rows are of one species, add --column species= with "
+                    "nothing after it."
+                )
+
+
+def _describes_sites(table: Table, name: str) -> bool:
+    texts, site = table.distinct("site")
+    return not representatives(table, name, site, len(texts))[1].any()

@@ -1,0 +1,98 @@
+"""What a cell's text means: a number, yes or no, a detection, or nothing."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from occstan.survey.cells import Mask, Table, spread
+from occstan.survey.survey import MISSING
+
+Floats = NDArray[np.float64]
+
+NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", ".", "-", "--", "\u2013", "\u2014")
+YES_NO = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"))
+DETECTED = ("x", "+", "\u00d7", "\u2713", "\u2714", "present", "detected")
+NOT_DETECTED = ("absent", "not detected")
+# What a detection cell holds, besides 1, 0 and MISSING (which was written out, as NA or -).
+EMPTY, UNREADABLE = -2, -3
+
+
+def plain(texts: pd.Series) -> pd.Series:
+    """Lower case, with full-width letters and the typographic minus in their ASCII forms."""
+    if not texts.str.isascii().all():
+        texts = texts.str.normalize("NFKC").str.replace("\u2212", "-")
+    return texts.str.lower()
+
+
+def is_no_value(texts: pd.Series) -> Mask:
+    return plain(texts).isin(NO_VALUE).to_numpy()
+
+
+def has_no_value(table: Table, column: str) -> Mask:
+    texts, codes = table.distinct(column)
+    return spread(is_no_value(texts), codes, True)
+
+
+def numbers(texts: pd.Series, decimal: str) -> Floats:
+    """Finite numbers written with this decimal mark, and NaN for any other text."""
+    group = "[, '\u2019]" if decimal == "." else "[. '\u2019]"
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
+    pattern = rf"[+-]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)? ?%?"
+    texts = plain(texts)
+    digits = texts.where(texts.str.fullmatch(pattern)).str.replace(f"{group}|%", "", regex=True)
+    values = digits.str.replace(",", ".").astype("float64").to_numpy()
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def table_numbers(table: Table, texts: pd.Series) -> tuple[Floats, Mask]:
+    """Some of a table's texts as numbers, and which of them could be read in two ways."""
+    sure = np.zeros(len(texts), dtype=bool)
+    if table.locale.decimal:
+        return numbers(texts, table.locale.decimal), sure
+    point, comma = numbers(texts, "."), numbers(texts, ",")
+    if np.array_equal(point, comma, equal_nan=True):
+        return point, sure
+    lead = _lead_of_points(texts)
+    if not lead and table.point_is_decimal and not texts.str.contains(",").any():
+        return point, sure
+    lead = lead or sum(_lead_of_points(table.distinct(name)[0]) for name in table.columns)
+    if lead:
+        return (point if lead > 0 else comma), sure
+    return point, np.abs(point - comma) > 0
+
+
+def _lead_of_points(texts: pd.Series) -> int:
+    """How many more texts need a decimal point than need a decimal comma."""
+    return int(np.isnan(numbers(texts, ",")).sum() - np.isnan(numbers(texts, ".")).sum())
+
+
+def booleans(texts: pd.Series) -> Floats:
+    meaning = {word: float(word == pair[0]) for pair in YES_NO for word in pair}
+    return plain(texts).map(meaning).to_numpy(dtype=float)
+
+
+def are_booleans(texts: pd.Series) -> bool:
+    """Letters count only in their pairs: F and N may well be forest and non-forest."""
+    words = set(plain(texts))
+    return any(words == set(pair) or (words < set(pair) and len(pair[0]) > 1) for pair in YES_NO)
+
+
+def detection_marks(table: Table, column: str) -> NDArray[np.int8]:
+    """For each row 1, 0, MISSING, EMPTY or UNREADABLE."""
+    texts, codes = table.distinct(column)
+    words = plain(texts)
+    counts = np.full(len(texts), np.nan)
+    for decimal in ",.":  # either way of reading 1,000 is a detection
+        read = numbers(texts, decimal)
+        counts = np.where((read >= 0) & (read == np.round(read)), read, counts)
+    counts = np.where(np.isnan(counts), booleans(texts), counts)
+    marks = np.select(
+        [
+            (counts > 0) | words.isin(DETECTED),
+            (counts == 0) | words.isin(NOT_DETECTED),
+            words.isin(NO_VALUE),
+        ],
+        [1, 0, MISSING],
+        UNREADABLE,
+    )
+    return spread(marks.astype(np.int8), codes, EMPTY)
