@@ -17,10 +17,10 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from occstan.files import atomic
+from occstan.model.labels import MODEL_LABELS as MODEL_LABELS
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442"]
-MODEL_LABELS = {"ssom": "SSOM", "msom": "MSOM", "hybrid": "Hybrid", "grouped": "MSOM by group"}
 MODEL_COLOURS = dict(zip(MODEL_LABELS, PALETTE, strict=False))
 MODEL_MARKERS = dict(zip(MODEL_LABELS, "osD^", strict=True))
 INK, GREY, FAINT = "#222222", "#777777", "#E6E6E6"

@@ -1,0 +1,77 @@
+"""From effects to conclusions, and the species on which the models part.
+
+Each table has a row for each model and species, or else for each model, species and term.
+"""
+
+import numpy as np
+import pandas as pd
+
+TAIL = 0.025
+NO_CONCLUSION = "not detected"
+
+
+def conclude(effects: pd.DataFrame, above: str = "helped", below: str = "harmed") -> pd.DataFrame:
+    """Helped or harmed where the 95% interval excludes zero, else unclear.
+
+    A close call is a conclusion that another seed could change.
+    """
+    seen = effects["detections"] > 0
+    conclusion = np.select(
+        [~seen, effects["lower"] > 0, effects["upper"] < 0],
+        [NO_CONCLUSION, above, below],
+        "unclear",
+    )
+    smaller_tail = np.minimum(effects["p_positive"], 1 - effects["p_positive"])
+    return effects[["model", *_subject(effects)]].assign(
+        conclusion=conclusion,
+        close_call=seen & within_noise(smaller_tail, TAIL, effects["ess_tail"]),
+    )
+
+
+def within_noise(share: pd.Series, threshold: float, ess: pd.Series) -> pd.Series:
+    """Whether a share of the draws is within two Monte Carlo errors of a threshold."""
+    # On this scale, twice the error is 1 / sqrt(ESS) whatever the share, even if it is 0.
+    distance = np.abs(np.arcsin(np.sqrt(share)) - np.arcsin(np.sqrt(threshold)))
+    return ~(distance > 1 / np.sqrt(ess))
+
+
+def disagreements(conclusions: pd.DataFrame) -> pd.DataFrame:
+    """Species to which two models firmly give different conclusions; a column for each model."""
+    firm = conclusions["conclusion"].mask(conclusions["close_call"])
+    return _differing(conclusions, firm, "conclusion")
+
+
+def close_calls(conclusions: pd.DataFrame) -> pd.DataFrame:
+    """Species whose conclusions differ, but perhaps only through Monte Carlo noise."""
+    firm = conclusions["conclusion"].mask(conclusions["close_call"])
+    return _differing(
+        conclusions, conclusions["conclusion"].mask(_differs(conclusions, firm)), "conclusion"
+    )
+
+
+def opposite_signs(effects: pd.DataFrame) -> pd.DataFrame:
+    """Detected species whose median is firmly above zero in one model and below in another."""
+    noise = within_noise(effects["p_positive"], 0.5, effects["ess_bulk"])
+    sign = (effects["median"] > 0).mask(noise | (effects["detections"] == 0))
+    return _differing(effects, sign, "median")
+
+
+def by_model(frame: pd.DataFrame, column: str) -> pd.DataFrame:
+    """A row for each species, in the same order, with each model's value of `column`."""
+    subject = _subject(frame)
+    wide = frame.pivot(index=subject, columns="model", values=column)
+    rows = frame[subject].drop_duplicates()
+    return rows.join(wide[frame["model"].unique()], on=subject).reset_index(drop=True)
+
+
+def _subject(frame: pd.DataFrame) -> list[str]:
+    return [name for name in ("species", "term", "detections") if name in frame]
+
+
+def _differs(frame: pd.DataFrame, verdict: pd.Series) -> pd.Series:
+    return verdict.groupby([frame[name] for name in _subject(frame)]).transform("nunique") > 1
+
+
+def _differing(frame: pd.DataFrame, verdict: pd.Series, column: str) -> pd.DataFrame:
+    wide = by_model(frame.assign(differs=_differs(frame, verdict)), "differs")
+    return by_model(frame, column)[wide[frame["model"].unique()].any(axis=1)].reset_index(drop=True)

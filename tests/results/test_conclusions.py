@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from occstan.results.conclusions import close_calls, conclude, disagreements, opposite_signs
+from occstan.results.summary import summarise
+
+
+def effects(p_positive, detections=5, seed=1):
+    """Summaries of 4,000 normal draws, from each model's true P(effect > 0) for each species."""
+    rng = np.random.default_rng(seed)
+    tables = []
+    for model, chances in p_positive.items():
+        draws = rng.normal(ndtri(chances), 1, (4, 1000, len(chances)))
+        names = [f"sp{number}" for number in range(len(chances))]
+        labels = {"model": model, "species": names, "detections": detections}
+        tables.append(pd.DataFrame(labels | summarise(draws)))
+    return pd.concat(tables, ignore_index=True)
+
+
+def test_conclusions_and_disagreements():
+    table = effects(
+        {"ssom": [0.999, 0.001, 0.7, 0.3, 0.3], "msom": [0.999, 0.2, 0.999, 0.7, 0.999]},
+        detections=[9, 9, 9, 9, 0],
+    )
+    conclusions = conclude(table)
+    assert list(conclusions["conclusion"][:5]) == [
+        *("helped", "harmed", "unclear", "unclear", "not detected")
+    ]
+    assert disagreements(conclusions).to_numpy().tolist() == [
+        ["sp1", 9, "harmed", "unclear"],
+        ["sp2", 9, "unclear", "helped"],
+    ]
+    assert list(opposite_signs(table)["species"]) == ["sp3"]
+    assert close_calls(conclusions).empty
+
+
+def test_noise_alone_raises_no_flag():
+    # The models are the same, and every species sits right on a threshold.
+    on_the_edge = [0.975, 0.025, 0.5] * 40
+    table = effects({"ssom": on_the_edge, "msom": on_the_edge})
+    conclusions = conclude(table)
+    assert len(close_calls(conclusions)) > 20
+    assert disagreements(conclusions).empty
+    assert opposite_signs(table).empty
+
+
+def test_a_table_of_terms_is_judged_term_by_term():
+    table = effects({"ssom": [0.999, 0.999], "msom": [0.999, 0.6]})
+    table = table.assign(species="wren", term=["slope", "height"] * 2)
+    found = disagreements(conclude(table, "positive", "negative"))
+    assert found.to_numpy().tolist() == [["wren", "height", 5, "positive", "unclear"]]

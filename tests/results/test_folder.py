@@ -1,0 +1,96 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from occstan.errors import InputError, OccstanError
+from occstan.results.folder import check_folder, read_record, writing
+
+NAMES = ["effects.csv", "loo.csv"]
+
+
+def write(folder, files):
+    with writing(folder, NAMES, {"kind": "fit"}) as new:
+        for name, text in files.items():
+            (new / name).write_text(text)
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir()}
+
+
+def test_a_new_result_replaces_all_of_the_old_and_nothing_else(tmp_path):
+    (tmp_path / "sites.csv").write_text("mine")
+    write(tmp_path, {"effects.csv": "1", "loo.csv": "1"})
+    write(tmp_path, {"effects.csv": "2"})
+    found = contents(tmp_path)
+    assert list(json.loads(found.pop("occstan.json"))["files"]) == ["effects.csv"]
+    assert found == {"sites.csv": "mine", "effects.csv": "2"}
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_users_own_or_edited_file_is_never_overwritten(tmp_path, edited):
+    if edited:
+        write(tmp_path, {"effects.csv": "1"})
+    (tmp_path / "effects.csv").write_text("my notes")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=r"effects\.csv"):
+        write(tmp_path, {"effects.csv": "2"})
+    assert contents(tmp_path) == before
+
+
+def test_a_file_that_appears_during_the_work_is_kept(tmp_path):
+    with pytest.raises(InputError), writing(tmp_path, NAMES, {"kind": "fit"}) as new:
+        (new / "effects.csv").write_text("new")
+        (tmp_path / "effects.csv").write_text("mine")
+    assert contents(tmp_path) == {"effects.csv": "mine"}
+
+
+def test_an_interruption_leaves_no_folder_behind(tmp_path):
+    with pytest.raises(KeyboardInterrupt), writing(tmp_path / "a" / "b", NAMES, {}) as new:
+        (new / "effects.csv").write_text("half")
+        raise KeyboardInterrupt
+    assert contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize("failing", range(7))
+def test_a_failure_at_any_move_leaves_the_old_result_whole(tmp_path, monkeypatch, failing):
+    write(tmp_path, {"effects.csv": "1", "loo.csv": "1"})
+    before, moves, replace = contents(tmp_path), iter(range(100)), Path.replace
+
+    def open_in_a_spreadsheet(source, target):
+        if next(moves) == failing:
+            raise PermissionError(13, "In use")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", open_in_a_spreadsheet)
+    with pytest.raises(OccstanError, match="In use"):
+        write(tmp_path, {"effects.csv": "2", "loo.csv": "2"})
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("below", ["", "inside"])
+def test_a_file_is_not_a_folder(tmp_path, below):
+    (tmp_path / "file").write_text("mine")
+    with pytest.raises(InputError, match="Cannot write"):
+        check_folder(tmp_path / "file" / below, NAMES)
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ('{"kind": "study", "format": 1}', "holds a study"),
+        ('{"kind": "fit", "format": 2}', "Upgrade"),
+        ('{"kind": "fit", "form', "damaged"),
+        ("[]", "damaged"),
+    ],
+)
+def test_a_folder_that_holds_something_else_is_refused(tmp_path, record, message):
+    (tmp_path / "occstan.json").write_text(record)
+    with pytest.raises(InputError, match=message):
+        check_folder(tmp_path, NAMES)
+
+
+def test_an_empty_folder_is_not_a_result(tmp_path):
+    with pytest.raises(InputError, match="not a saved result"):
+        read_record(tmp_path)
