@@ -1,0 +1,136 @@
+"""From a formula's text to its terms, each a product of variables."""
+
+import ast
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from occstan.errors import InputError
+from occstan.model.expressions import PLACEHOLDER, QUOTED, Masked, quote
+
+MAX_TERMS = 100
+MAX_DEGREE = 6
+# Expanding a*b*c*... takes exponential time, so its size is bounded before it starts.
+MAX_EXPANSION = 5000
+
+
+class Part(NamedTuple):
+    """One variable of a term: a quoted column, or a transform such as log(`area`)."""
+
+    expression: str
+    is_factor: bool = False
+
+
+def parse_terms(formula: str, columns: Sequence[str]) -> list[tuple[Part, ...]]:
+    """The terms but for the intercept. A power repeats its variable: x**2 is (x, x)."""
+    if re.fullmatch(r"\s*~?\s*1\s*", formula):  # Spares studies the import of formulaic.
+        return []
+    syntax = re.sub(QUOTED, "column", formula).strip()
+    if "|" in syntax:
+        raise InputError(f"{formula!r} has a random effect. Enter blocks as a factor: C(block).")
+    if "~" in syntax[1:]:
+        raise InputError(f"{formula!r} must have nothing before its ~, as in '~ elevation'.")
+    masked = Masked(formula, columns)
+    # Accept the spellings of R and NumPy too.
+    text = re.sub(r"\b(np|as)\.(?=\w+\()", "", masked.text).replace("^", "**")
+    terms: list[tuple[Part, ...]] = []
+    for factors in _expand(text, masked, formula):
+        choices = [_products(masked.parse(factor), masked) for factor in factors]
+        for product in itertools.islice(itertools.product(*choices), MAX_TERMS + 1):
+            terms.append(sum(product, ()))
+    if len(terms) > MAX_TERMS or any(len(term) > MAX_DEGREE for term in terms):
+        raise too_many_terms()
+    return terms
+
+
+def too_many_terms() -> InputError:
+    return InputError(
+        f"A formula can have at most {MAX_TERMS} terms, each a product of at most {MAX_DEGREE} "
+        "variables. Drop some covariates, powers or interactions."
+    )
+
+
+def _expand(text: str, masked: Masked, formula: str) -> list[list[str]]:
+    """Apply the formula's operators (+, *, :, / and so on), leaving each factor as text."""
+    from formulaic import Formula
+    from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
+
+    try:
+        _count_terms(DefaultFormulaParser().get_ast(text), masked)
+        terms: Any = Formula(text)
+    except RecursionError:
+        raise too_many_terms() from None
+    except (FormulaicError, SyntaxError, ValueError, LookupError, TypeError, AttributeError):
+        raise InputError(
+            f"Cannot read the formula {formula!r}. Write it like '~ habitat + I(elevation**2)'."
+        ) from None
+    factors = [[factor.expr for factor in term.factors] for term in terms]
+    if ["1"] not in factors:
+        raise InputError(f"{formula!r} has no intercept, which every model needs. Drop -1 or 0.")
+    return [term for term in factors if term != ["1"]]
+
+
+def _count_terms(node: Any, masked: Masked) -> int:
+    """An upper bound on the terms that formulaic forms from this part of its tree."""
+    if not hasattr(node, "operator"):
+        return 1
+    counts = [_count_terms(argument, masked) for argument in node.args]
+    match node.operator.symbol:
+        case "**" if counts[0] == 1:
+            # Formula algebra would reduce this to the covariate itself, without a word.
+            power = masked.restore(f"{node.args[0]}**{node.args[1]}")
+            raise InputError(f"In a formula, write a power inside I(), as in I({power}).")
+        case "**":
+            count = counts[0] ** min(int(str(node.args[1])), 64)
+        case ":":
+            count = counts[0] * counts[1]
+        case "*":
+            count = counts[0] * counts[1] + sum(counts)
+        case _:
+            count = sum(counts)
+    if count > MAX_EXPANSION:
+        raise too_many_terms()
+    return count
+
+
+def _products(node: ast.expr, masked: Masked) -> list[tuple[Part, ...]]:
+    """The products that a factor stands for: one, or for poly(x, n) each power up to n."""
+    match node:
+        case ast.Call(func=ast.Name(id="poly"), args=[base, ast.Constant(value=int(degree))]) if (
+            degree >= 1
+        ):
+            return [_power(base, power, masked) for power in range(1, degree + 1)]
+    return [_product(node, masked)]
+
+
+def _product(node: ast.expr, masked: Masked) -> tuple[Part, ...]:
+    """Split powers and products into their variables, which are standardised first."""
+    match node:
+        case ast.Call(func=ast.Name(id="I" | "scale"), args=[inner], keywords=[]):
+            return _product(inner, masked)
+        case ast.Call(func=ast.Name(id="C" | "factor"), args=[ast.Name() as name], keywords=[]):
+            return (Part(masked.restore(name, quote), is_factor=True),)
+        case ast.BinOp(left=base, op=ast.Pow(), right=ast.Constant(int(power) | float(power))) if (
+            power >= 1 and power % 1 == 0
+        ):
+            return _power(base, int(power), masked)
+        case (
+            ast.BinOp(left=inner, op=ast.Mult() | ast.Div(), right=ast.Constant(int() | float()))
+            | ast.BinOp(left=ast.Constant(int() | float()), op=ast.Mult(), right=inner)
+        ) if masked.calculate(node, lambda _: 1.0) != 0:
+            return _product(inner, masked)  # A change of unit changes nothing.
+        case ast.BinOp(left=left, op=ast.Mult(), right=right) if all(
+            PLACEHOLDER.search(ast.unparse(side)) for side in (left, right)
+        ):
+            return _product(left, masked) + _product(right, masked)
+    masked.calculate(node, lambda _: 1.0)  # Refuses whatever is not plain arithmetic.
+    return (Part(masked.restore(node, quote)),)
+
+
+def _power(base: ast.expr, power: int, masked: Masked) -> tuple[Part, ...]:
+    parts = _product(base, masked)
+    if len(parts) * power > MAX_DEGREE:
+        raise too_many_terms()
+    return parts * power

@@ -1,0 +1,152 @@
+"""Numbers and factors: how each becomes columns of a design matrix, and reads in a table.
+
+Each is learnt from the survey once and stored with the fit, so predictions reuse it.
+"""
+
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from occstan.errors import InputError
+from occstan.model.design import Array
+from occstan.model.expressions import Masked
+
+MAX_LEVELS = 500
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Number(Stored):
+    """A numeric covariate, or a transform of some, standardised after the transform.
+
+    Attributes:
+        expression: with its columns in backticks, as in log(`area`).
+    """
+
+    kind: Literal["number"] = "number"
+    expression: str
+    mean: float = 0
+    sd: float = Field(1, gt=0)
+
+    @model_validator(mode="after")
+    def _is_plain_arithmetic(self) -> Self:
+        masked = Masked(self.expression)
+        masked.calculate(masked.parse(masked.text), lambda _: 1.0)
+        return self
+
+    def standardised(self, rows: pd.DataFrame) -> Self:
+        values = self.encode(rows)
+        # Rounding error alone must not pass for variation.
+        if np.ptp(values) <= 1e-12 * np.abs(values).max():
+            raise constant(self.name)
+        return type(self)(expression=self.expression, mean=values.mean(), sd=values.std(ddof=1))
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return Masked(self.expression).columns
+
+    @cached_property
+    def name(self) -> str:
+        masked = Masked(self.expression)
+        is_arithmetic = len(masked.text.split("(")[0].split()) > 1 or masked.text[0] in "(-"
+        return masked.restore(f"I({masked.text})" if is_arithmetic else masked.text)
+
+    @property
+    def scale(self) -> str:
+        return f"per SD of {self.name} (mean {self.mean:.6g}, SD {self.sd:.6g})"
+
+    def encode(self, rows: pd.DataFrame) -> Array:
+        masked = Masked(self.expression)
+        values = masked.calculate(masked.parse(masked.text), lambda c: rows[c].to_numpy(float))
+        values = np.broadcast_to(values, len(rows))
+        unusable = ~(np.abs(values) < 1e150)
+        if unusable.any():
+            row = int(unusable.argmax())
+            cells = ", ".join(f"{name} is {rows[name].iloc[row]:g}" for name in self.columns)
+            raise InputError(
+                f"{self.name} has no finite value at {place(rows, row)}, where {cells}. "
+                "Correct the value, or use another transform, such as log1p for zeros."
+            )
+        return ((values - self.mean) / self.sd)[:, None]
+
+
+class Factor(Stored):
+    """A covariate with levels. Its contrasts are orthonormal and sum to zero.
+
+    Equal priors on such contrasts give every level the same prior, whatever their order.
+    """
+
+    kind: Literal["factor"] = "factor"
+    name: str
+    levels: tuple[str, ...] = Field(min_length=2, max_length=MAX_LEVELS)
+
+    @classmethod
+    def learn(cls, name: str, rows: pd.DataFrame) -> Self:
+        levels = levels_of(rows[name])
+        if len(levels) < 2:
+            raise constant(name)
+        if len(levels) > MAX_LEVELS:
+            raise InputError(
+                f"The factor {name} has {len(levels):,} levels, and the limit is {MAX_LEVELS}. "
+                "Merge some levels."
+            )
+        return cls(name=name, levels=levels)
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.name]
+
+    @property
+    def scale(self) -> str:
+        return f"deviation from the mean of the levels of {self.name}"
+
+    @property
+    def contrasts(self) -> Array:
+        """Levels by contrasts: Helmert's, scaled to unit length."""
+        size = np.arange(1, len(self.levels))
+        level = np.arange(len(self.levels))[:, None]
+        return ((level == size) * size - (level < size)) / np.sqrt(size * (size + 1))
+
+    def encode(self, rows: pd.DataFrame) -> Array:
+        return self.contrasts[level_positions(rows, self.name, self.levels)]
+
+
+def level_text(value: object) -> str:
+    """A level's name, the same whether a file held 1 or 1.0."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return f"{value + 0:.15g}" if isinstance(value, float) else str(value)
+
+
+def levels_of(column: pd.Series) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(level_text(value) for value in sorted(column.unique())))
+
+
+def level_positions(rows: pd.DataFrame, name: str, levels: tuple[str, ...]) -> np.ndarray:
+    codes, values = pd.factorize(rows[name], use_na_sentinel=False)
+    positions = pd.Index(levels).get_indexer(pd.Index([level_text(v) for v in values]))[codes]
+    if (positions < 0).any():
+        row = int(positions.argmin())
+        raise InputError(
+            f"{name} is {level_text(rows[name].iloc[row])!r} at {place(rows, row)}, a level that "
+            f"the fit has not seen. Its levels are: {', '.join(levels)}."
+        )
+    return positions
+
+
+def place(rows: pd.DataFrame, row: int) -> str:
+    """A row in words, from an index whose names say what it counts: "site A, visit 2"."""
+    labels = rows.index.to_frame().iloc[row]
+    return ", ".join(f"{name or 'row'} {label}" for name, label in labels.items())
+
+
+def constant(name: str) -> InputError:
+    return InputError(
+        f"The term {name} is constant in this survey, so it can explain nothing. "
+        "Drop it from the formula."
+    )

@@ -1,0 +1,159 @@
+"""Response curves: predictions along one covariate, with the data and a naive fit beside them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from occstan.errors import InputError
+from occstan.model.design import Array
+from occstan.model.expressions import find_column
+from occstan.model.formulas import Formulas
+from occstan.model.variables import Number
+from occstan.results import predictions
+from occstan.results.predictions import Coefficients, Rows
+from occstan.survey.survey import MISSING, Survey
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+POINTS = 101
+PLOTTED_SPECIES = 12
+Species = str | Sequence[str] | None
+
+
+class Curves(NamedTuple):
+    """Two tidy frames.
+
+    Attributes:
+        lines: process, covariate, arm, value, species, estimate, lower, upper, naive.
+            `arm` is empty unless the formula holds the treatment.
+        rugs: species, value, detected; a row for each site, or for detection each visit.
+    """
+
+    lines: pd.DataFrame
+    rugs: pd.DataFrame
+
+
+def curve_covariates(formulas: Formulas, process: str) -> list[str]:
+    """The covariates that have a curve: the numeric ones."""
+    numbers = [one for one in formulas.of(process).variables if isinstance(one, Number)]
+    return list(dict.fromkeys(name for number in numbers for name in number.columns))
+
+
+def curves(
+    formulas: Formulas,
+    coefficients: Coefficients,
+    survey: Survey,
+    process: str = "occupancy",
+    covariate: str | None = None,
+    only: Species = None,
+) -> Curves:
+    """Along one covariate's range, with other numbers at their means and factors averaged."""
+    numeric = curve_covariates(formulas, process)
+    if not numeric:
+        raise InputError(f"The {process} formula has no numeric covariate to draw a curve along.")
+    covariate = find_column(covariate or numeric[0], numeric, f"numeric {process} covariate")
+    chosen = predictions.choose_species(list(survey.species.index), only)
+    survey_rows, formula = formulas.rows(survey, process), formulas.of(process)
+    values = survey_rows[covariate].to_numpy(float)
+    grid = _grid(formulas, process, survey_rows, covariate)
+    arms = formulas.treatment
+    arm = grid[arms.column] if arms and arms.column in grid else ""
+    places = {"process": process, "covariate": covariate, "arm": arm, "value": grid[covariate]}
+    names = list(survey.species.index[chosen])
+    bands = predictions.probabilities(formulas, coefficients, chosen, grid, process)
+    lines = predictions.beside(pd.DataFrame(places), names, bands)
+
+    matrix, grid_matrix = formula.matrix(survey_rows), formula.matrix(grid)
+    naive, rugs = [], []
+    for name, detections in zip(names, survey.detections[chosen], strict=True):
+        at_site = np.full(len(survey.sites), MISSING, dtype=np.int8)
+        np.maximum.at(at_site, survey.visit_site, detections)
+        detected = at_site if process == "occupancy" else detections
+        looked = detected != MISSING
+        naive.append(expit(grid_matrix @ logistic_regression(matrix[looked], detected[looked])))
+        if process == "detection":  # Only where it is known to be present can it be missed.
+            looked &= at_site[survey.visit_site] == 1
+        rug = {"species": name, "value": values[looked], "detected": detected[looked] == 1}
+        rugs.append(pd.DataFrame(rug))
+    return Curves(lines.assign(naive=np.concatenate(naive)), pd.concat(rugs, ignore_index=True))
+
+
+def _grid(formulas: Formulas, process: str, rows: pd.DataFrame, covariate: str) -> pd.DataFrame:
+    """The covariate's range, in each arm. `Term.matrix` holds what is left out at its mean."""
+    formula = formulas.of(process)
+    values = rows[covariate].astype(float)
+    grid = pd.DataFrame({covariate: np.linspace(values.min(), values.max(), POINTS)})
+    for variable in formula.variables:
+        if covariate not in variable.columns:
+            continue
+        if not isinstance(variable, Number):  # It is a factor too, known only at its levels.
+            grid = pd.DataFrame({covariate: np.unique(values)})
+    for variable in formula.variables:
+        if covariate in variable.columns:
+            grid = grid.assign(**{c: rows[c].mean() for c in variable.columns if c != covariate})
+    arms = formulas.treatment
+    if arms and arms in formula.variables:
+        grid = pd.concat([grid.assign(**{arms.column: arm}) for arm in arms.levels])
+    return grid.reset_index(drop=True)
+
+
+def logistic_regression(matrix: Array, detected: np.ndarray) -> Array:
+    """Coefficients by Newton's method; NaN where there are none, as under separation."""
+    coefficients = np.zeros(matrix.shape[1])
+    for _ in range(25):
+        chance = expit(matrix @ coefficients)
+        information = (matrix.T * (chance * (1 - chance))) @ matrix
+        try:
+            step = np.linalg.solve(information, matrix.T @ (detected - chance))
+        except np.linalg.LinAlgError:
+            break
+        coefficients += step
+        if np.abs(step).max() < 1e-8:
+            return coefficients
+    return np.full_like(coefficients, np.nan)
+
+
+class Predicts:
+    """The predictions and curves that posterior and maximum-likelihood fits have in common."""
+
+    survey: Survey
+    formulas: Formulas
+
+    @property
+    def _coefficient_distribution(self) -> Coefficients:
+        raise NotImplementedError
+
+    def predict(
+        self, rows: Rows, process: str = "occupancy", *, species: Species = None
+    ) -> pd.DataFrame:
+        """Occupancy or detection at new rows (a file or frame), with 95% intervals."""
+        names = list(self.survey.species.index)
+        coefficients = self._coefficient_distribution
+        return predictions.predict(self.formulas, coefficients, names, rows, process, species)
+
+    def curves(
+        self, covariate: str | None = None, process: str | None = None, *, species: Species = None
+    ) -> Curves:
+        """The frames behind `plot_curves`."""
+        if process is None:
+            along = curve_covariates(self.formulas, "occupancy")
+            only_detection = set(curve_covariates(self.formulas, "detection")) - set(along)
+            to_detection = covariate in only_detection or (only_detection and not along)
+            process = "detection" if to_detection else "occupancy"
+        coefficients = self._coefficient_distribution
+        return curves(self.formulas, coefficients, self.survey, process, covariate, species)
+
+    def plot_curves(
+        self, covariate: str | None = None, process: str | None = None, *, species: Species = None
+    ) -> "Figure":
+        """A panel for each species named, or for the twelve most often detected."""
+        from occstan.figures.curves import plot_curves
+
+        if species is None:
+            order = np.argsort(-self.survey.detection_counts, kind="stable")
+            species = list(self.survey.species.index[order[:PLOTTED_SPECIES]])
+        return plot_curves(*self.curves(covariate, process, species=species))

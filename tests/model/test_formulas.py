@@ -1,0 +1,332 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from formulaic import model_matrix
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from occstan.errors import InputError
+from occstan.model.formulas import Formulas, build_design
+from occstan.model.model import Model
+from occstan.model.priors import Priors
+from occstan.model.terms import quote
+from occstan.survey.survey import Survey
+
+SITES, VISITS = 48, 3
+quick = settings(max_examples=25, deadline=None, derandomize=True)
+
+
+def survey_with(**columns):
+    rng = np.random.default_rng(1)
+    names = pd.Index([f"s{number}" for number in range(SITES)], name="site")
+    sites = {
+        "treated": np.arange(SITES) % 2.0,
+        "elevation": rng.normal(600, 150, SITES),
+        "area": rng.lognormal(2, 1, SITES),
+        "habitat": np.repeat(["bog", "forest", "heath"], SITES // 3),
+        "block": np.arange(SITES) // 2.0,
+    }
+    visits = {
+        "site": names.repeat(VISITS),
+        "visit": np.tile(["1", "2", "3"], SITES),
+        "day": rng.uniform(120, 180, SITES * VISITS),
+    }
+    return Survey(
+        species=pd.DataFrame(index=pd.Index(["wren"], name="species")),
+        sites=pd.DataFrame(sites | columns, index=names),
+        visits=pd.DataFrame(visits),
+        detections=rng.integers(0, 2, (1, SITES * VISITS), dtype=np.int8),
+    )
+
+
+SURVEY = survey_with()
+
+
+def occupancy(formula, survey=SURVEY, **options):
+    return build_design(survey, occupancy=formula, **options)[0].occupancy
+
+
+def standard(values):
+    return np.asarray((values - values.mean()) / values.std(ddof=1))
+
+
+def arms(control, treated):
+    return survey_with(treated=[control, treated] * (SITES // 2))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "control"),
+    [
+        (0.0, 1.0, None),
+        (0, 1, None),
+        (False, True, None),
+        ("FALSE", "True", None),
+        ("Control", "burnt", None),
+        ("control", "mown", None),
+        ("wild", "grazed", "wild"),
+        ("Wild", "control", "wild"),
+        (2.0, 1.0, "2"),
+        (1.0, 0.0, 1),
+        (True, False, True),
+    ],
+)
+def test_the_control_is_never_chosen_by_order(first, second, control):
+    process = occupancy("~ 1", arms(first, second), treatment="treated", control=control)
+    assert process.columns == ("intercept", "treated")
+    assert process.matrix[:2].tolist() == [[1, -0.5], [1, 0.5]]
+
+
+def test_dummy_coding():
+    design, _ = build_design(SURVEY, treatment="treated", coding="dummy")
+    assert design.occupancy.matrix[:2].tolist() == [[1, 0], [1, 1]]
+    assert design.detection.columns == ("intercept",)
+    assert [arm[:, 1].tolist() for arm in design.arms] == [[0] * SITES, [1] * SITES]
+
+
+@pytest.mark.parametrize(
+    ("survey", "options", "message"),
+    [
+        (arms("grazed", "wild"), {}, "--control"),
+        (arms(1.0, 2.0), {}, "--control"),
+        (arms(1.0, 1.0), {}, "treated has only one level"),
+        (arms("a", "b"), {"control": "c"}, "no level 'c'"),
+        (SURVEY, {"treatment": "habitat"}, "3 levels"),
+        (SURVEY, {"treatment": "day"}, "day changes between the visits"),
+        (SURVEY, {"treatment": "treatd"}, "Did you mean 'treated'"),
+        (SURVEY, {"treatment": None, "control": "0"}, "needs --treatment"),
+        (SURVEY, {"coding": "helmert"}, "centred or dummy"),
+    ],
+)
+def test_bad_treatments(survey, options, message):
+    with pytest.raises(InputError, match=message):
+        build_design(survey, **{"treatment": "treated"} | options)
+
+
+def test_the_treatment_in_interactions_and_detection():
+    design, formulas = build_design(
+        SURVEY, occupancy="~ elevation * C(treated)", detection="~ day", treatment="treated"
+    )
+    assert design.occupancy.columns == ("intercept", "treated", "elevation", "elevation:treated")
+    assert design.occupancy.holds_treatment == (False, True, False, True)
+    z, one = standard(SURVEY.sites["elevation"]), np.ones(SITES)
+    for arm, value in zip(design.arms, (-0.5, 0.5), strict=True):
+        assert np.allclose(arm, np.column_stack([one, value * one, z, value * z]))
+    widened = formulas.with_treatment_in_detection()
+    detection = widened.design(SURVEY).detection
+    assert detection.holds_treatment == (False, True, False)
+    assert np.array_equal(detection.matrix[:, 1], SURVEY.sites["treated"].repeat(VISITS) - 0.5)
+    assert widened.with_treatment_in_detection() == widened
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "~ elevation + I(elevation**2)",
+        "elevation + I(elevation^2)",
+        "~ poly(elevation, 2)",
+        "~ scale(Elevation) + I(scale(elevation) ** 2.0)",
+        "~ I(elevation / 1000) + {elevation * elevation / 1e6}",
+    ],
+)
+def test_numbers_are_standardised_before_powers(formula):
+    z = standard(SURVEY.sites["elevation"])
+    process = occupancy(formula)
+    assert process.columns == ("intercept", "elevation", "I(elevation**2)")
+    assert np.allclose(process.matrix[:, 1:], np.column_stack([z, z**2]))
+
+
+def test_transforms_are_standardised_afterwards():
+    area, elevation = SURVEY.sites["area"], SURVEY.sites["elevation"]
+    process = occupancy("~ np.log(area) + I(log(area)**2) + I(area / elevation) + I(area > 9)")
+    z = standard(np.log(area))
+    expected = [z, standard(area / elevation), standard(area > 9), z**2]
+    assert np.allclose(process.matrix[:, 1:], np.column_stack(expected))
+    assert process.columns[1:3] == ("log(area)", "I(area / elevation)")
+
+
+def test_a_site_covariate_has_one_scale_in_both_processes():
+    design, _ = build_design(SURVEY, occupancy="~ area", detection="~ area + day + visit")
+    assert np.allclose(design.detection.matrix[::VISITS, 1], design.occupancy.matrix[:, 1])
+    assert np.allclose(design.detection.matrix[:, 2], standard(SURVEY.visits["day"]))
+    assert design.detection.terms[3:] == ("visit", "visit")
+
+
+@quick
+@given(unit=st.floats(1e-3, 1e6), origin=st.floats(-1e4, 1e4), area_unit=st.floats(1e-6, 1e6))
+def test_unit_and_origin_change_nothing(unit, origin, area_unit):
+    formula = "~ (elevation + I(elevation**2)) * treated + log(area) * elevation + habitat:area"
+    sites = SURVEY.sites
+    other = survey_with(
+        elevation=sites["elevation"] * unit + origin, area=sites["area"] * area_unit
+    )
+    first, second = (occupancy(formula, s, treatment="treated") for s in (SURVEY, other))
+    assert np.allclose(first.matrix, second.matrix, atol=1e-9)
+
+
+@quick
+@given(order=st.permutations("abcd"))
+def test_level_order_leaves_each_terms_prior_alone(order):
+    """Under independent equal priors, a term's logits have covariance X X'."""
+    surveys = [survey_with(soil=np.repeat(list(levels), 12)) for levels in ("abcd", order)]
+    first, second = (occupancy("~ soil * elevation", survey) for survey in surveys)
+    for term in ("soil", "soil:elevation"):
+        a, b = (process.matrix[:, np.array(process.terms) == term] for process in (first, second))
+        assert a.shape[1] == 3
+        assert np.allclose(a @ a.T, b @ b.T)
+
+
+def test_a_factor_has_one_sigma_and_reports_each_level():
+    design, formulas = build_design(SURVEY, occupancy="~ habitat", treatment="treated")
+    assert Model("msom", design, SURVEY.detections, Priors()).sigma_index.tolist() == [
+        0,
+        1,
+        2,
+        2,
+        3,
+    ]
+    logits = SURVEY.sites["habitat"].map({"bog": 1, "forest": 2, "heath": 6})
+    beta = np.linalg.lstsq(design.occupancy.matrix, logits)[0]
+    reported = formulas.report(np.append(beta, np.nan))
+    assert formulas.labels["term"].tolist()[2:5] == [
+        "habitat[bog]",
+        "habitat[forest]",
+        "habitat[heath]",
+    ]
+    assert np.allclose(reported, [3, 0, -2, -1, 3, np.nan], equal_nan=True)
+    sd = formulas.report_sd(np.array([1, np.nan, 3, 3, 1]))
+    assert np.allclose(sd, [1, np.nan, *[np.sqrt(6)] * 3, 1], equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "~ habitat:elevation",
+        "~ habitat / elevation",
+        "~ habitat:C(treated)",
+        "~ (elevation + area + habitat)**2",
+        "~ elevation * area - elevation:area + C(block)",
+    ],
+)
+def test_the_model_is_what_formulaic_would_fit_to_centred_values(formula):
+    centred = SURVEY.sites.assign(elevation=standard(SURVEY.sites["elevation"]))
+    ours, theirs = occupancy(formula).matrix, np.asarray(model_matrix(formula, centred))
+    assert ours.shape == theirs.shape
+    assert np.allclose(ours @ np.linalg.pinv(ours), theirs @ np.linalg.pinv(theirs), atol=1e-7)
+
+
+def test_scales_are_stated():
+    survey = survey_with(depth=[10.0, 20.0, 30.0] * 16)
+    _, formulas = build_design(survey, occupancy="~ I(depth**2)", treatment="treated")
+    assert formulas.labels["scale"].tolist() == [
+        "logit, midway between the arms, at mean depth",
+        "logit, treated 1 minus 0",
+        "logit, per SD of depth (mean 20, SD 8.25137), squared",
+        "logit",
+    ]
+
+
+@pytest.mark.parametrize(
+    "name", ["tree cover", "tree.cover", "class", "高さ", "µg", "dbh (cm)", "log"]
+)
+def test_awkward_names_need_no_quotes(name):
+    values = np.linspace(1, 2, SITES)
+    process = occupancy(f"~ {name} + log({name})", survey_with(**{name: values}))
+    assert process.columns[1:] == (name, f"log({name})")
+    assert np.allclose(process.matrix[:, 2], standard(np.log(values)))
+
+
+@quick
+@given(st.text("a`'\"\\ +-:~|(){}^$1é", min_size=1, max_size=6))
+def test_any_name_works_in_quotes(name):
+    survey = survey_with(**{name: np.linspace(1, 2, SITES)})
+    assert occupancy(f"~ {quote(name)} + sqrt({quote(name)})", survey).columns[1] == name
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("~ elevaton", "'elevaton'. Did you mean 'elevation'? The choices are: treated, elevation"),
+        ("~ log(aera)", "Did you mean 'area'"),
+        ("~ day", "day changes between the visits"),
+        ("~ flat", "flat is constant"),
+        ("~ C(flat)", "flat is constant"),
+        ("~ I(3)", "3 is constant"),
+        ("~ I(treated**2)", "I(treated**2) is constant"),
+        ("~ elevation + area + feet", "feet is collinear with elevation:"),
+        ("~ C(block) + habitat", "habitat is collinear with block"),
+        ("~ C(block) * elevation + area", "coefficients for only 48 sites"),
+        ("~ log(block)", "log(block) has no finite value at site s0, where block is 0"),
+        ("~ log(habitat)", "has levels"),
+        ("~ I(habitat**2)", "has levels"),
+        ("~ elevation + elevation^2", "I(elevation**2)"),
+        ("~ elevation - 1", "no intercept"),
+        ("y ~ elevation", "nothing before"),
+        ("~ (1 | block)", "C(block)"),
+        ("~ elevation +", "Cannot read"),
+        ("~ (elevation", "Cannot read"),
+        ("~ I(elevation**99)", "at most"),
+        ("~ poly(elevation, 1000000000)", "at most"),
+        ("~ (elevation + area)**999999999", "at most"),
+        ("~ " + "*".join(f"log(area + {n})" for n in range(40)), "at most 100 terms"),
+        ("~ " + "+".join(f"log(area + {n})" for n in range(101)), "at most 100 terms"),
+        ("~ " + "area + " * 400, "2,000"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_bad_formulas_are_named(formula, message):
+    survey = survey_with(flat=0.1, feet=SURVEY.sites["elevation"] / 0.3048 + 5)
+    with pytest.raises(InputError, match=re.escape(message)):
+        occupancy(formula, survey)
+
+
+@settings(quick, max_examples=300)
+@given(
+    st.lists(
+        st.sampled_from(
+            [*"~+-*/:^(){}[]`,.'012 ", "**", "%in%", "I(", "C(", "log(", "area", "habitat", "pi"]
+        ),
+        max_size=8,
+    )
+)
+def test_any_text_gives_a_design_or_the_packages_error(pieces):
+    try:
+        matrix = occupancy("".join(pieces)).matrix
+    except InputError:
+        return
+    assert np.linalg.matrix_rank(matrix) == matrix.shape[1]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "open({path}, 'w')",
+        "log(open({path}, 'w'))",
+        "__import__('pathlib').Path({path}).touch()",
+        "`area`.to_csv({path})",
+        "[open({path}, 'w') for `area` in [1]]",
+        "(lambda: open({path}, 'w'))()",
+    ],
+)
+def test_no_formula_typed_or_stored_runs_python(code, tmp_path):
+    code = code.format(path=repr(str(tmp_path / "ran")))
+    with pytest.raises(InputError):
+        occupancy(f"~ I({code})")
+    stored = build_design(SURVEY, occupancy="~ area")[1].model_dump(mode="json")
+    stored["occupancy"]["terms"][1]["variables"][0]["expression"] = code
+    with pytest.raises(InputError):
+        Formulas.model_validate(stored)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_stored_record_rebuilds_the_design():
+    design, formulas = build_design(
+        SURVEY, occupancy="~ habitat * log(area)", detection="~ poly(day, 2)", treatment="treated"
+    )
+    loaded = Formulas.model_validate(json.loads(json.dumps(formulas.model_dump(mode="json"))))
+    assert loaded == formulas
+    again = loaded.design(SURVEY)
+    assert np.array_equal(again.occupancy.matrix, design.occupancy.matrix)
+    assert np.array_equal(again.detection.matrix, design.detection.matrix)
