@@ -45,13 +45,15 @@ def plot_curves(lines: pd.DataFrame, rugs: pd.DataFrame) -> Figure:
         panel.set_ylabel(f"{process.capitalize()} probability")
 
     arm_names = ["Control ({})", "Treated ({})"] if len(colours) > 1 else ["Estimate"]
-    keys = {
+    keys: dict[str, Any] = {
         f"{name.format(arm)}, with 95% interval": (Patch(color=c, alpha=0.2, lw=0), _key(color=c))
         for name, (arm, c) in zip(arm_names, colours.items(), strict=True)
     }
-    keys[NAIVE_LABELS[process]] = (_key(color=GREY, linestyle="--", linewidth=1),) * 2
-    keys[RUG_LABELS[process]] = (_key(color=INK, marker="|", linestyle=""),) * 2
-    figure.legend(keys.values(), keys, loc="outside lower center", ncols=1 if across < 4 else 2)
+    keys[NAIVE_LABELS[process]] = _key(color=GREY, linestyle="--", linewidth=1)
+    keys[RUG_LABELS[process]] = _key(color=INK, marker="|", linestyle="")
+    figure.legend(
+        list(keys.values()), list(keys), loc="outside lower center", ncols=1 if across < 4 else 2
+    )
     return figure
 
 

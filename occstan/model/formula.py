@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from functools import cached_property, reduce
+from functools import cached_property
 from math import prod
 from typing import Annotated
 
@@ -56,7 +56,10 @@ class Term(Stored):
     @property
     def weights(self) -> Array:
         """Labels by columns: what turns the fitted coefficients into those of the tables."""
-        return reduce(np.kron, [factor.contrasts for factor in self.factors], np.ones((1, 1)))
+        weights: np.ndarray = np.ones((1, 1))
+        for factor in self.factors:
+            weights = np.kron(weights, factor.contrasts)
+        return weights
 
     def scale(self) -> str:
         powers = Counter(variable.scale for variable in self.variables)

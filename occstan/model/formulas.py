@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.model.design import Array, Design, Process
+from occstan.model.collinearity import require_full_rank
+from occstan.model.design import Array, Design
 from occstan.model.expressions import Masked, find_column, quote
 from occstan.model.formula import Formula, Term, Variable
 from occstan.model.terms import MAX_TERMS, Part, parse_terms, too_many_terms
@@ -113,7 +114,10 @@ def build_design(
         arms = Treatment.learn(column, _rows(survey, [column], by_visit=False), control, coding)
     elif control is not None:
         raise InputError("--control names a level of the treatment, so it needs --treatment too.")
-    learnt = _learn(survey, occupancy, arms, by_visit=False), _learn(survey, detection, arms, True)
+    learnt = (
+        _learn(survey, occupancy, arms, by_visit=False),
+        _learn(survey, detection, arms, by_visit=True),
+    )
     kinds = {name: survey.kind(name) for formula in learnt for name in formula.covariates}
     formulas = Formulas(occupancy=learnt[0], detection=learnt[1], treatment=arms, kinds=kinds)
     design = formulas.design(survey)
@@ -180,54 +184,34 @@ def _complete(products: list[tuple[Variable, ...]]) -> tuple[Term, ...]:
     return tuple(Term(variables=product) for product in sorted(terms.values(), key=len))
 
 
-def require_full_rank(process: Process, name: str) -> None:
-    """Name the first term that the terms before it already determine."""
-    matrix, terms = process.matrix, np.array(process.terms)
-    triangle = np.linalg.qr(matrix, mode="r")
-    # The diagonal is the part of each column that the earlier columns do not explain.
-    unexplained = np.zeros(len(terms))
-    unexplained[: len(triangle)] = np.abs(np.diag(triangle))
-    determined = unexplained <= 1e-6 * np.sqrt(len(matrix))
-    if not determined.any():
-        return
-    at = int(determined.argmax())
-    weights = np.linalg.solve(triangle[:at, :at], triangle[:at, at])
-    others = dict.fromkeys(terms[:at][np.abs(weights) > 1e-5])
-    partners = [term for term in others if term not in ("intercept", terms[at])]
-    if at >= len(matrix):
-        rows = "sites" if name == "occupancy" else "visits"
-        raise InputError(
-            f"The {name} formula has {len(terms)} coefficients for only {len(matrix)} {rows}. "
-            f"Drop {terms[at]} or another term."
-        )
-    if not partners:
-        raise constant(terms[at])
-    raise InputError(
-        f"The {name} term {terms[at]} is collinear with {', '.join(partners)}: this survey "
-        "cannot tell them apart. Drop one of them."
-    )
-
-
 def _covariates(survey: Survey) -> list[str]:
     return [*survey.sites.columns, *survey.visits.columns.drop(["site", "visit"])]
 
 
 def _own_rows(survey: Survey, names: list[str]) -> pd.DataFrame:
     """Site covariates are scaled over sites, also for detection, so each has just one scale."""
-    return _rows(survey, names, by_visit=not set(names) <= set(survey.sites.columns))
+    return _rows(survey, names, by_visit=any(_varies(survey, name) for name in names))
+
+
+def _varies(survey: Survey, name: str) -> bool:
+    """Whether a covariate changes within a site. One in the visits file need not."""
+    return name not in survey.sites and survey.visits.groupby("site")[name].nunique().max() > 1
 
 
 def _rows(survey: Survey, names: list[str], by_visit: bool) -> pd.DataFrame:
     survey.require(names)
-    of_site = [name for name in names if name in survey.sites]
-    of_visit = [name for name in names if name not in of_site]
-    if not by_visit:
-        if of_visit:
+    sites = survey.sites[[name for name in names if name in survey.sites]].rename_axis("site")
+    visits = survey.visits[[name for name in names if name not in survey.sites]]
+    if by_visit:
+        index = pd.MultiIndex.from_frame(survey.visits[["site", "visit"]])
+        parts = [sites.iloc[survey.visit_site], visits]
+        return pd.concat([part.set_axis(index) for part in parts], axis=1)
+    for name in visits.columns:
+        if _varies(survey, name):
             raise InputError(
-                f"{of_visit[0]} changes between the visits to a site, so it can be in the "
-                "detection formula only. Occupancy and the treatment need one value a site."
+                f"{name} changes between the visits to a site, so it can be in the detection "
+                "formula only. Occupancy and the treatment need one value a site."
             )
-        return survey.sites[of_site].rename_axis("site")
-    index = pd.MultiIndex.from_frame(survey.visits[["site", "visit"]])
-    sites = survey.sites[of_site].iloc[survey.visit_site].set_axis(index)
-    return pd.concat([sites, survey.visits[of_visit].set_axis(index)], axis=1)
+        first_visit = np.searchsorted(survey.visit_site, np.arange(len(sites)))
+        sites[name] = visits[name].to_numpy()[first_visit]
+    return sites

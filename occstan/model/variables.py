@@ -31,7 +31,7 @@ class Number(Stored):
     kind: Literal["number"] = "number"
     expression: str
     mean: float = 0
-    sd: float = Field(1, gt=0)
+    sd: float = Field(default=1, gt=0)
 
     @model_validator(mode="after")
     def _is_plain_arithmetic(self) -> Self:
@@ -60,11 +60,15 @@ class Number(Stored):
     def scale(self) -> str:
         return f"per SD of {self.name} (mean {self.mean:.6g}, SD {self.sd:.6g})"
 
-    def encode(self, rows: pd.DataFrame) -> Array:
+    def values(self, rows: pd.DataFrame) -> Array:
+        """Before standardising; NaN where there is no value, or one too large to square."""
         masked = Masked(self.expression)
         values = masked.calculate(masked.parse(masked.text), lambda c: rows[c].to_numpy(float))
-        values = np.broadcast_to(values, len(rows))
-        unusable = ~(np.abs(values) < 1e150)
+        return np.broadcast_to(np.where(np.abs(values) < 1e150, values, np.nan), len(rows))
+
+    def encode(self, rows: pd.DataFrame) -> Array:
+        values = self.values(rows)
+        unusable = np.isnan(values)
         if unusable.any():
             row = int(unusable.argmax())
             cells = ", ".join(f"{name} is {rows[name].iloc[row]:g}" for name in self.columns)

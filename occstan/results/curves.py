@@ -39,8 +39,9 @@ class Curves(NamedTuple):
 
 def curve_covariates(formulas: Formulas, process: str) -> list[str]:
     """The covariates that have a curve: the numeric ones."""
-    numbers = [one for one in formulas.of(process).variables if isinstance(one, Number)]
-    return list(dict.fromkeys(name for number in numbers for name in number.columns))
+    formula = formulas.of(process)
+    with_levels = [one.name for one in formula.variables if not isinstance(one, Number)]
+    return [name for name in formula.covariates if name not in with_levels]
 
 
 def curves(
@@ -88,13 +89,11 @@ def _grid(formulas: Formulas, process: str, rows: pd.DataFrame, covariate: str) 
     values = rows[covariate].astype(float)
     grid = pd.DataFrame({covariate: np.linspace(values.min(), values.max(), POINTS)})
     for variable in formula.variables:
-        if covariate not in variable.columns:
-            continue
-        if not isinstance(variable, Number):  # It is a factor too, known only at its levels.
-            grid = pd.DataFrame({covariate: np.unique(values)})
-    for variable in formula.variables:
-        if covariate in variable.columns:
-            grid = grid.assign(**{c: rows[c].mean() for c in variable.columns if c != covariate})
+        if isinstance(variable, Number) and covariate in variable.columns:
+            # The other half of a ratio or sum has no variable of its own to leave out.
+            others = [name for name in variable.columns if name != covariate]
+            grid = grid.assign(**{name: rows[name].mean() for name in others})
+            grid = grid[~np.isnan(variable.values(grid))]  # As 1 / x on its way through 0.
     arms = formulas.treatment
     if arms and arms in formula.variables:
         grid = pd.concat([grid.assign(**{arms.column: arm}) for arm in arms.levels])

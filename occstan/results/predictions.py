@@ -15,8 +15,8 @@ from occstan.model.design import Array
 from occstan.model.expressions import find_column
 from occstan.model.formulas import Formulas
 from occstan.results.normal import Z_95, Normal
-from occstan.survey.covariates import read_covariates
 from occstan.survey.cells import Table
+from occstan.survey.covariates import read_covariates
 from occstan.survey.tables import read_table
 
 # Posterior draws (chain x draw x species x coefficient), or each species' likelihood fit.

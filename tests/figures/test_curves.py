@@ -10,7 +10,7 @@ from occstan.figures.curves import plot_curves
 from occstan.figures.style import to_svg
 from occstan.model.formulas import build_design
 from occstan.results.curves import curves
-from tests.model.test_formulas import SURVEY, standard
+from tests.model.test_formulas import SURVEY, standard, survey_with
 
 
 def known_curves(survey, **options):
@@ -27,6 +27,12 @@ def test_other_covariates_are_held_at_their_means_and_each_arm_has_a_curve():
     along = np.linspace(z.min(), z.max(), 101)
     assert lines["arm"].unique().tolist() == ["0", "1"]
     assert np.allclose(lines["estimate"], expit(np.concatenate([0.5 + along, 1.5 + along])))
+
+
+def test_a_curve_skips_values_that_its_transform_cannot_take():
+    survey = survey_with(slope=[-50.0, 1.0, 50.0] * 16)
+    lines, _ = known_curves(survey, occupancy="~ I(1 / slope) + I(slope / area)")
+    assert lines["value"].tolist() == [value for value in range(-50, 51) if value]
 
 
 def test_a_curve_needs_a_numeric_covariate():

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -77,6 +78,12 @@ def test_the_control_is_never_chosen_by_order(first, second, control):
     process = occupancy("~ 1", arms(first, second), treatment="treated", control=control)
     assert process.columns == ("intercept", "treated")
     assert process.matrix[:2].tolist() == [[1, -0.5], [1, 0.5]]
+
+
+def test_a_treatment_can_come_from_the_visits_file():
+    visits = SURVEY.visits.assign(burnt=SURVEY.sites["treated"].to_numpy().repeat(VISITS))
+    moved = occupancy("~ 1", replace(SURVEY, visits=visits), treatment="burnt")
+    assert np.array_equal(moved.matrix, occupancy("~ 1", treatment="treated").matrix)
 
 
 def test_dummy_coding():
