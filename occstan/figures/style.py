@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-from matplotlib import font_manager
+from matplotlib import font_manager, rcsetup
 from matplotlib.figure import Figure
 
 from occstan.files import atomic
@@ -53,7 +53,7 @@ def _settings() -> dict[Any, Any]:
         "text.parse_math": False,
         "text.usetex": False,
         "text.color": INK,
-        "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+        "axes.prop_cycle": rcsetup.cycler(color=PALETTE),
         "axes.edgecolor": GREY,
         "axes.labelcolor": INK,
         "axes.titlesize": 10,

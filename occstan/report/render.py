@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from occstan import __version__
 from occstan.figures.style import MODEL_LABELS, to_svg
+from occstan.report import words
 
 
 def render(template: str, /, **values: Any) -> str:
@@ -44,9 +45,7 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader("occstan.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters.update(cell=cell, image_address=image_address)
-    environment.globals.update(version=__version__, model_labels=MODEL_LABELS)
+    environment.globals.update(version=__version__, model_labels=MODEL_LABELS, words=words)
     return environment

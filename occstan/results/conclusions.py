@@ -21,7 +21,7 @@ def conclude(effects: pd.DataFrame, above: str = "helped", below: str = "harmed"
         [NO_CONCLUSION, above, below],
         "unclear",
     )
-    smaller_tail = np.minimum(effects["p_positive"], 1 - effects["p_positive"])
+    smaller_tail = 0.5 - (effects["p_positive"] - 0.5).abs()
     return effects[["model", *_subject(effects)]].assign(
         conclusion=conclusion,
         close_call=seen & within_noise(smaller_tail, TAIL, effects["ess_tail"]),

@@ -132,8 +132,9 @@ class MleFit(Predicts, Result):
             table, "Occupancy at average covariates, with 95% interval", zero=False
         )
 
-    def _overview(self) -> pd.DataFrame:
-        return self.coefficients[["species", "process", "term", "estimate", "se", "lower", "upper"]]
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        columns = ["species", "process", "term", "estimate", "se", "lower", "upper"]
+        return "Coefficients on the logit scale, with 95% intervals", self.coefficients[columns]
 
     def _page_values(self) -> dict[str, Any]:
         return {}

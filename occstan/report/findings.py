@@ -1,0 +1,215 @@
+"""The conclusions of a fit or a comparison, in words for a reader who is not a statistician."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from occstan.model.formulas import Formulas
+from occstan.model.labels import MODEL_LABELS
+from occstan.model.treatment import Treatment
+from occstan.report.words import count, listed, models, richness_effect
+from occstan.survey.survey import Survey
+
+EFFECT_AXIS = "Occupancy if treated minus occupancy if not, with 95% interval"
+
+
+def leading_model(names: Sequence[str]) -> str:
+    """The one that speaks where there is room for only one: the MSOM models the community."""
+    return "msom" if "msom" in names else names[0]
+
+
+def arm_sizes(survey: Survey, treatment: Treatment) -> tuple[int, int]:
+    """The numbers of control and of treated sites."""
+    treated = int((treatment.encode(survey.sites) > 0).sum())
+    return len(survey.sites) - treated, treated
+
+
+def describe_survey(survey: Survey, formulas: Formulas) -> str:
+    sizes = {"species": survey.species, "site": survey.sites, "visit": survey.visits}
+    text = f"A survey of {listed(count(len(rows), noun) for noun, rows in sizes.items())}."
+    if not (treatment := formulas.treatment):
+        return text
+    control, treated = arm_sizes(survey, treatment)
+    return (
+        f"{text} Treated means that {treatment.column} is {treatment.treated} "
+        f"({count(treated, 'site')}); the control is {treatment.control} "
+        f"({count(control, 'site')})."
+    )
+
+
+def on_community(community: pd.DataFrame) -> str:
+    rows = community[community["quantity"] == "effect on richness"].set_index("model")
+    name = leading_model(list(rows.index))
+    clear = rows.index[(rows["lower"] > 0) | (rows["upper"] < 0)]
+    more = rows["median"] > 0
+    way = "more" if more[name] else "fewer"
+    if clear.empty:
+        opening = "Treated sites do not clearly hold more or fewer species."
+    elif more.nunique() > 1:
+        opening = (
+            f"The models disagree on the community: treated sites hold more species under "
+            f"{models(rows.index[more])}, and fewer under {models(rows.index[~more])}."
+        )
+    elif len(clear) < len(rows):
+        opening = (
+            f"Treated sites seem to hold {way} species: every model leans that way, but it is "
+            f"clear only under {models(clear)}."
+        )
+    else:
+        opening = f"Treated sites hold {way} species{' under every model' * (len(rows) > 1)}."
+    estimate = richness_effect(community[community["model"] == name])
+    return f"{opening} Under {MODEL_LABELS[name]}, a treated site holds {estimate}."
+
+
+def on_priors(conclusions: pd.DataFrame) -> list[str]:
+    """Under the model that assumes least of those fitted, which comes first."""
+    name = conclusions["model"].iloc[:1]
+    rows = conclusions[conclusions["model"].isin(name) & (conclusions["detections"] > 0)]
+    thin = rows.loc[rows["mostly_prior"], "species"].unique()
+    if not len(thin):
+        return []
+    source = "the other species" if name.iloc[0] in ("msom", "grouped") else "the prior"
+    who = listed(thin) if len(thin) <= 5 else f"{len(thin):,} of the species detected"
+    return [
+        f"For {who}, the estimate under {models(name)} rests more on {source} than on the "
+        "species' own detections."
+    ]
+
+
+def on_species(table: pd.DataFrame, differing: pd.DataFrame, close: pd.DataFrame) -> list[str]:
+    """From each model's conclusion, in a column of its own."""
+    verdicts = table.drop(columns=["species", "detections"])
+    always = " under every model" if verdicts.shape[1] > 1 else ""
+
+    def all_say(verdict: str) -> pd.Series:
+        return table.loc[(verdicts == verdict).all(axis=1), "species"]
+
+    sentences = []
+    for verdict, meaning in (("harmed", "less"), ("helped", "more")):
+        if len(names := all_say(verdict)):
+            sentences.append(
+                f"{verdict.capitalize()}{always} ({meaning} likely to occur at a treated site): "
+                f"{listed(names)}."
+            )
+    if not sentences:
+        sentences.append(f"No species is clearly helped or harmed{always}.")
+    if len(differing):
+        sentences.append(
+            f"The conclusion depends on the model for {len(differing):,} species: "
+            f"{listed(differing['species'])}."
+        )
+    if len(close):
+        sentences.append(
+            f"Too close to call whether the models agree: {listed(close['species'])}. "
+            "An interval ends almost at zero."
+        )
+    if always and differing.empty and close.empty:
+        sentences.append("No species' conclusion depends on the model.")
+    if len(unclear := all_say("unclear")):
+        sentences.append(
+            f"The effect is unclear{always} for {len(unclear):,} species. That is not evidence "
+            "of no effect: the survey cannot say which way it goes."
+        )
+    if len(unseen := all_say("not detected")):
+        sentences.append(f"Never detected, so given no conclusion: {listed(unseen)}.")
+    return sentences
+
+
+def on_occupancy(occupancy: pd.DataFrame, richness: pd.DataFrame) -> list[str]:
+    name = leading_model(list(occupancy["model"].unique()))
+    rows = occupancy[(occupancy["model"] == name) & (occupancy["detections"] > 0)]
+    top = rows.nlargest(3, "median")
+    shares = listed(
+        f"{row.species} ({row.median:.0%} of sites; 95%: {row.lower:.0%} to {row.upper:.0%})"
+        for row in top.itertuples()
+    )
+    if occupancy["species"].nunique() == 1:
+        return [f"Detected at {rows['naive'].iloc[0]:.0%} of sites. Allowing for misses: {shares}."]
+    sites = richness[richness["model"] == name]
+    return [
+        f"The average site holds about {sites['mean'].mean():.1f} of the listed species "
+        f"({MODEL_LABELS[name]}), of which {sites['detected'].mean():.1f} were detected.",
+        f"Most widespread: {shares}.",
+    ]
+
+
+def on_terms(table: pd.DataFrame, differing: pd.DataFrame) -> list[str]:
+    """From each model's conclusion on each species and occupancy term."""
+    verdicts = table.drop(columns=["species", "term", "detections"])
+    always = " under every model" if verdicts.shape[1] > 1 else ""
+    sentences = []
+    terms = table["term"].unique()
+    for term in terms[:8]:
+        parts = [
+            f"{phrase} for {listed(names)}"
+            for verdict, phrase in zip(("positive", "negative"), _directions(term), strict=True)
+            if len(
+                names := table.loc[
+                    (verdicts == verdict).all(axis=1) & (table["term"] == term), "species"
+                ]
+            )
+        ]
+        sentences.append(
+            f"Occupancy{always} {'; it '.join(parts)}."
+            if parts
+            else f"No species responds clearly to {term}{always}."
+        )
+    if len(terms) > 8:
+        sentences.append(f"The table of conclusions has {count(len(terms) - 8, 'more term')}.")
+    if len(differing):
+        pairs = listed(differing["species"] + " on " + differing["term"])
+        sentences.append(f"The conclusion depends on the model for {pairs}.")
+    elif always and len(terms):
+        sentences.append("No conclusion firmly depends on the model.")
+    return sentences
+
+
+def _directions(term: str) -> tuple[str, str]:
+    """What a positive and a negative coefficient do to occupancy."""
+    if ":" not in term and term.startswith("I(") and term.endswith("**2)"):
+        return (
+            f"curves upward along {term[2:-4]}",
+            f"curves downward (a hump or a steepening fall) along {term[2:-4]}",
+        )
+    if ":" not in term and term.endswith("]"):
+        return f"is above average in {term}", f"is below average in {term}"
+    return f"rises with {term}", f"falls with {term}"
+
+
+def on_prediction(loo: pd.DataFrame) -> str:
+    good, worse = loo.loc[~loo["worse"], "model"], loo.loc[loo["worse"], "model"]
+    if worse.empty:
+        return "The data cannot tell the models apart: they predict about equally well."
+    if len(good) == 1:
+        text = f"{models(good)} predicts left-out detections better than {models(worse)}."
+    else:
+        text = f"The data cannot tell {models(good)} apart, and favour them over {models(worse)}."
+    if loo["unreliable_terms"].sum() > 0.01 * loo["terms"].sum():
+        text += " That is uncertain, as the method is unreliable for some species here."
+    return f"{text} This ranks prediction, not the accuracy of effects."
+
+
+def on_estimates(
+    effects: pd.DataFrame | None, coefficients: pd.DataFrame, likelihood: pd.DataFrame
+) -> list[str]:
+    """For maximum likelihood, whose estimates on the boundary are blank, and so never a finding."""
+
+    def verdicts(rows: pd.DataFrame, above: str, below: str) -> pd.DataFrame:
+        cases = [rows["estimate"].isna(), rows["lower"] > 0, rows["upper"] < 0]
+        verdict = np.select(cases, ["no estimate", above, below], "unclear")
+        return rows.filter(["species", "term", "detections"]).assign(ssom=verdict)
+
+    nothing = pd.DataFrame()
+    if effects is not None:
+        sentences = on_species(verdicts(effects, "helped", "harmed"), nothing, nothing)
+    else:
+        slopes = coefficients.query("process == 'occupancy' and term != 'intercept'")
+        rows = slopes.merge(likelihood[["species", "detections"]])
+        sentences = on_terms(verdicts(rows, "positive", "negative"), nothing)
+    total = likelihood[["log_likelihood", "aic"]].sum()
+    return [
+        *sentences,
+        f"Fitted by maximum likelihood: log-likelihood {total['log_likelihood']:.3f}, "
+        f"AIC {total['aic']:.3f}{', summed over species' if len(likelihood) > 1 else ''}.",
+    ]
