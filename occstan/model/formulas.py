@@ -138,6 +138,12 @@ def _learn(survey: Survey, text: str, arms: Treatment | None, by_visit: bool) ->
             f"The formula {text!r} has {width:,} coefficients, and for this survey the limit is "
             f"{min(MAX_COEFFICIENTS, MAX_MATRIX_CELLS // height):,}. Merge levels or drop terms."
         )
+    names = Counter(term.name for term in terms)
+    if len(names) < len(terms):
+        raise InputError(
+            f"Two terms of {text!r} would be called {names.most_common(1)[0][0]}. "
+            "Drop one, or rename the column."
+        )
     return Formula(text=text, terms=terms)
 
 

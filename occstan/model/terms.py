@@ -24,6 +24,8 @@ class Part(NamedTuple):
 
 def parse_terms(formula: str, columns: Sequence[str]) -> list[tuple[Part, ...]]:
     """The terms but for the intercept. A power repeats its variable: x**2 is (x, x)."""
+    if not isinstance(formula, str):
+        raise InputError(f"A formula is text, such as '~ 1' or '~ elevation', not {formula!r}.")
     if re.fullmatch(r"\s*~?\s*1\s*", formula):  # Spares studies the import of formulaic.
         return []
     syntax = re.sub(QUOTED, "column", formula).strip()
@@ -80,7 +82,8 @@ def _count_terms(node: Any, masked: Masked) -> int:
     match node.operator.symbol:
         case "**" if counts[0] == 1:
             # Formula algebra would reduce this to the covariate itself, without a word.
-            power = masked.restore(f"{node.args[0]}**{node.args[1]}")
+            base = "x" if hasattr(node.args[0], "operator") else node.args[0]
+            power = masked.restore(f"{base}**{node.args[1]}")
             raise InputError(f"In a formula, write a power inside I(), as in I({power}).")
         case "**":
             count = counts[0] ** min(int(str(node.args[1])), 64)

@@ -3,6 +3,7 @@
 Each is learnt from the survey once and stored with the fit, so predictions reuse it.
 """
 
+import ast
 from functools import cached_property
 from typing import Literal, Self
 
@@ -53,7 +54,7 @@ class Number(Stored):
     @cached_property
     def name(self) -> str:
         masked = Masked(self.expression)
-        is_arithmetic = len(masked.text.split("(")[0].split()) > 1 or masked.text[0] in "(-"
+        is_arithmetic = not isinstance(masked.parse(masked.text), ast.Name | ast.Call)
         return masked.restore(f"I({masked.text})" if is_arithmetic else masked.text)
 
     @property

@@ -269,6 +269,8 @@ def test_any_name_works_in_quotes(name):
         ("~ log(habitat)", "has levels"),
         ("~ I(habitat**2)", "has levels"),
         ("~ elevation + elevation^2", "I(elevation**2)"),
+        ("~ C(block) + block", "would be called block"),
+        ("~ intercept", "would be called intercept"),
         ("~ elevation - 1", "no intercept"),
         ("y ~ elevation", "nothing before"),
         ("~ (1 | block)", "C(block)"),
@@ -284,7 +286,9 @@ def test_any_name_works_in_quotes(name):
     ids=lambda text: text[:30],
 )
 def test_bad_formulas_are_named(formula, message):
-    survey = survey_with(flat=0.1, feet=SURVEY.sites["elevation"] / 0.3048 + 5)
+    survey = survey_with(
+        intercept=np.arange(SITES), flat=0.1, feet=SURVEY.sites["elevation"] / 0.3048 + 5
+    )
     with pytest.raises(InputError, match=re.escape(message)):
         occupancy(formula, survey)
 
