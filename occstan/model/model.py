@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from occstan.model.design import Design
+from occstan.model.design import Array, Design
 from occstan.model.priors import Priors
 
 ModelName = Literal["ssom", "msom", "hybrid", "grouped"]
@@ -49,3 +49,8 @@ class Model:
         terms = [term for term, pooled in zip(terms, self.pooled, strict=True) if pooled]
         distinct = list(dict.fromkeys(terms))
         return np.array([distinct.index(term) for term in terms], dtype=np.intp)
+
+    @cached_property
+    def sigma_shares(self) -> Array:
+        """The same as a matrix of ones and zeros: sigma x pooled coefficient."""
+        return np.eye(self.sigma_index.max(initial=-1) + 1)[:, self.sigma_index]

@@ -1,6 +1,7 @@
 """The sufficient statistics through which a survey enters the likelihood."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,9 +34,17 @@ class Statistics:
     visits: Array
     linear: Array
 
-    @property
+    @cached_property
     def slot_class(self) -> NDArray[np.intp]:
         return np.concatenate([np.arange(slots) for slots in self.rounds])
+
+    def sum_by_class(self, values: Array) -> Array:
+        """Add up the last axis, of slots, within each class."""
+        total, done = values[..., : self.rounds[0]].copy(), self.rounds[0]
+        for slots in self.rounds[1:]:
+            total[..., :slots] += values[..., done : done + slots]
+            done += slots
+        return total
 
 
 def sufficient_statistics(design: Design, detections: NDArray[np.int8]) -> Statistics:
