@@ -76,5 +76,6 @@ def _draw(panel: Axes, lines: pd.DataFrame, rugs: pd.DataFrame, colours: dict[st
         panel.plot(values, [height] * len(values), "|", color=INK, alpha=0.5, ms=6, mew=0.7)
     if lines["estimate"].isna().all():
         note = "No estimate:\non the boundary"
-        panel.text(0.5, 0.5, note, transform=panel.transAxes, ha="center", va="center", color=GREY)
+        box = {"facecolor": "white", "edgecolor": "none"}
+        panel.text(0.5, 0.5, note, transform=panel.transAxes, ha="center", color=GREY, bbox=box)
     panel.set(ylim=(-0.1, 1.1), yticks=[0, 0.25, 0.5, 0.75, 1])
