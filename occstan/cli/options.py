@@ -40,7 +40,7 @@ def _read(
         _option(
             "ROLE=NAME",
             "Your name for the site, visit, species, detected or season column, as in site=Plot "
-            "or site=Transect,Point. Repeat for each.",
+            "or site=Transect,Point. Repeat for each. covariate=NAME marks a column as no species.",
         ),
     ] = None,
     blank: Annotated[

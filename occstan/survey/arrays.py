@@ -39,12 +39,12 @@ def array_table(array: np.ndarray, sites: Table | None, species: Table | None) -
     shape = (1, *array.shape)[-3:]
     axes = {"species": species, "site": sites, "visit": None}
     cells = {}
-    for (role, table), size, index in zip(
+    for (role, table), size, along in zip(
         axes.items(), shape, np.indices(shape, dtype=np.int32, sparse=True), strict=True
     ):
         if role != "species" or array.ndim == 3:
             cells[role] = categorical(
-                _names(table, role, size), np.broadcast_to(index, shape).ravel()
+                _names(table, role, size), np.broadcast_to(along, shape).ravel()
             )
     marks = np.where(missing, np.int8(2), counts > 0).ravel()
     cells["detected"] = categorical(["0", "1", "NA"], marks)

@@ -13,6 +13,7 @@ from occstan.survey.detections import Marks, Records, detection_matrix, read_mar
 from occstan.survey.gather import Gathered, listed_covariates
 from occstan.survey.labels import check_listed, misspelling, names_in, natural_order, positions
 from occstan.survey.survey import MISSING, Survey
+from occstan.survey.values import has_no_value
 
 DETECTED_ONLY = (
     "The records hold sightings alone and no list of species was given, so figures for the "
@@ -37,9 +38,12 @@ class Tables:
 
 def assemble(tables: Tables, *, wide: bool, blank: str | None, absent: str | None) -> Survey:
     marks, blank_notes = read_marks(tables.detections, blank)
-    _check_names(tables, marks)
     visits, visit, scheduled_visit = _all_visits(tables)
     scheduled = np.isin(np.arange(len(visits)), scheduled_visit) if tables.visits else None
+    if scheduled is not None and blank == "zero" and "detected" in tables.detections:
+        # A blank is a zero only at a visit that was made.
+        marks[~scheduled[visit] & has_no_value(tables.detections, "detected")] = MISSING
+    _check_names(tables, marks)
     names = names_in(tables.species or tables.detections, "species")
     species = positions(tables.detections, "species", names)
     records = Records(tables.detections, marks, species, visit, names, visits, scheduled)

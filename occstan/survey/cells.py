@@ -14,7 +14,8 @@ from occstan.errors import InputError
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.integer]
 
-MAX_TABLE_CELLS = 50_000_000
+MAX_TABLE_CELLS = 30_000_000
+MAX_COLUMNS = 10_000
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,9 @@ class Table:
     def put(self, column: str, values: pd.Categorical, heading: str | None = None) -> Self:
         """The table with a column set, which messages call `heading`."""
         origins = self.origins | ({column: repeated(heading, len(self))} if heading else {})
-        return replace(self, cells=self.cells.assign(**{column: values}), origins=origins)
+        cells = self.cells.copy(deep=False)
+        cells[column] = values
+        return replace(self, cells=cells, origins=origins)
 
     def noting(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))
@@ -148,9 +151,9 @@ def listing(names: Sequence[str] | pd.Index, most: int = 6) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
-def check_table_size(name: str, cells: int) -> None:
-    if cells > MAX_TABLE_CELLS:
+def check_table_size(name: str, rows: int, columns: int = 1) -> None:
+    if rows * columns > MAX_TABLE_CELLS or columns > MAX_COLUMNS:
         raise InputError(
-            f"{name} has about {cells:,} cells, and the limit is {MAX_TABLE_CELLS:,}. "
-            "Keep one season, or only the columns that you need."
+            f"{name} has about {rows * columns:,} cells, and the limit is {MAX_TABLE_CELLS:,} "
+            f"cells in {MAX_COLUMNS:,} columns. Keep one season, or only the columns you need."
         )

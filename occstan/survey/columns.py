@@ -13,12 +13,13 @@ from occstan.survey.cells import Table, categorical, first, fold, listing, sprea
 from occstan.survey.labels import visit_labels
 from occstan.survey.values import NO_VALUE, has_no_value, plain
 
-USUAL_NAMES = {
+USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "site": ("site", "site_id", "siteid", "site id"),
     "visit": ("visit", "occasion"),
     "species": ("species",),
     "detected": ("detected", "detection", "count", "y", "present", "presence"),
     "season": ("year", "season"),
+    "covariate": (),
 }
 KEYS = ("site", "visit", "species", "detected")
 SITE_JOINER = "/"

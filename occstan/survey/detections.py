@@ -80,7 +80,7 @@ def read_marks(table: Table, blank: str | None) -> tuple[Marks, list[str]]:
     notes = []
     if blank == "zero" and blanks.any():
         marks[blanks] = 0
-        notes.append(f"{blanks.sum():,} blank cells were read as not detected.")
+        notes.append("Blank cells were read as not detected.")
     marks[~named] = 0
     return np.maximum(marks, np.int8(MISSING)), notes
 
@@ -125,7 +125,10 @@ def detection_matrix(
         )
     if sightings:
         matrix[matrix == NO_ROW] = 0
-        return matrix, True, []
+        note = (
+            "Every visit made is taken to have a row, since some rows say that nothing was found."
+        )
+        return matrix, True, [note] if records.scheduled is None else []
     empty = found_nothing & (highest < 1)
     matrix[:, empty] = np.where(matrix[:, empty] == NO_ROW, 0, matrix[:, empty])
     return matrix, False, _fill_absent(records, matrix, absent)
@@ -160,10 +163,10 @@ def _fill_absent(records: Records, matrix: Marks, absent: str | None) -> list[st
     if not lacking.any():
         return notes
     if absent is None:
-        species, visit = np.unravel_index(np.argmax(lacking), lacking.shape)
+        species, visit = divmod(first(lacking), lacking.shape[1])
         raise InputError(
             f"{records.table.name} records zeros, yet has no row for {records.names[species]!r} at "
-            f"{records.describe(int(visit))} ({lacking.sum():,} such gaps in all). Say --absent "
+            f"{records.describe(visit)} ({lacking.sum():,} such gaps in all). Say --absent "
             "zero if those species were looked for and not detected, or --absent missing if not."
         )
     matrix[lacking] = 0 if absent == "zero" else MISSING

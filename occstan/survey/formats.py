@@ -8,7 +8,9 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from python_calamine import CalamineWorkbook
 
 from occstan.errors import InputError
 from occstan.survey.cells import check_table_size, fold, listing
@@ -46,10 +48,13 @@ def read_delimited(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str,
             "its encoding: --encoding cp1252 (Western Windows) or --encoding utf-16."
         ) from error
     lines = [line.decode() for line in islice(io.BytesIO(data), TOP_ROWS)]
-    widths = {mark: [len(row) for row in csv.reader(lines, delimiter=mark)] for mark in "\t;,"}
+    widths = {
+        mark: [len(row) for row in csv.reader(lines, delimiter=mark, skipinitialspace=True)]
+        for mark in "\t;,"
+    }
     separator = max(widths, key=lambda mark: _regularity(widths[mark]))
     width = max([1, *widths[separator]])
-    check_table_size(str(path), width * data.count(b"\n"))
+    check_table_size(str(path), data.count(b"\n"), width)
     try:
         grid = pd.read_csv(
             io.BytesIO(data),
@@ -82,32 +87,33 @@ def too_many_fields(path: Path, row: int) -> InputError:
     )
 
 
-def read_sheet(path: Path, sheet: str | None, usual: str) -> tuple[pd.DataFrame, str]:
-    """The sheet asked for, or else the one called `usual`, or else the only one in use."""
-    from python_calamine import CalamineWorkbook
-
+def read_sheets(path: Path, sheet: str | None, usual: str) -> dict[str, pd.DataFrame]:
+    """The sheet asked for, or else the one called `usual`, or else all that are in use."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             _check_bytes(path, sum(member.file_size for member in archive.infolist()))
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-        names = book.sheet_names
-        chosen = [name for name in names if fold(name) == fold(sheet or usual)]
-        if not chosen and not sheet:
-            chosen = [name for name in names if book.get_sheet_by_name(name).height] or names[:1]
-        if len(chosen) != 1:
-            raise InputError(
-                f"{path} has the sheets {listing(names, 12)}. "
-                f"Say which to read after the file's name, as in '{path.name}#{names[0]}'."
-            )
-        cells = book.get_sheet_by_name(chosen[0])
-        check_table_size(str(path), (cells.total_height + 1) * (cells.total_width + 1))
-        rows = cells.to_python(skip_empty_area=False)
-    return pd.DataFrame(rows, dtype=object), f"{path}#{chosen[0]}"
+        names = [name for name in book.sheet_names if fold(name) == fold(sheet or usual)]
+        if sheet and not names:
+            raise InputError(f"{path} has no sheet {sheet!r}, only {listing(book.sheet_names)}.")
+        grids = {name: _grid(path, book, name) for name in names or book.sheet_names}
+    return {name: grid for name, grid in grids.items() if grid.size}
+
+
+def _grid(path: Path, book: CalamineWorkbook, name: str) -> pd.DataFrame:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
+    check_table_size(str(path), sheet.total_height + 1, sheet.total_width + 1)
+    grid = np.array(sheet.to_python(skip_empty_area=False) or [[]], dtype=object)
+    # A site or date merged down over several rows belongs to each of them.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
+        if left == right and top < len(grid) and left < grid.shape[1]:
+            grid[top : bottom + 1, left] = grid[top, left]
+    return pd.DataFrame(grid, dtype=object)
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path) as file:
-        check_table_size(str(path), file.metadata.num_rows * file.metadata.num_columns)
+        check_table_size(str(path), file.metadata.num_rows, file.metadata.num_columns)
         return file.read().to_pandas()

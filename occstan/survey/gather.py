@@ -45,7 +45,7 @@ class Gathered:
         return values.astype(object).reset_index(drop=True)
 
     def add_records(self, table: Table, visit: Codes, visits: pd.DataFrame) -> None:
-        """Spare columns of the detections: the site's if constant within sites, else the visit's."""
+        """The detections' other columns: the sites' if constant within each, else the visits'."""
         if (visit < 0).any():
             table, visit = table.take(visit >= 0), visit[visit >= 0]
         for name in spare_columns(table):
@@ -69,7 +69,7 @@ class Gathered:
                     covariate.values.set_axis(np.flatnonzero(rows >= 0)).reindex(range(len(rows))),
                     covariate.kind,
                     f"{table.name}, column {name!r} has no value for site {where['site']!r}, visit "
-                    f"{where['visit']!r}, which has no row. Move the column to --sites or --visits.",
+                    f"{where['visit']!r}, which has no row. Move it to --sites or --visits.",
                 )
             self.add(table, name, covariate, of_sites=site_rows is not None)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from occstan.errors import InputError
 from occstan.survey.cells import Codes, Table, categorical, first, fold, spread
 from occstan.survey.dates import column_dates
-from occstan.survey.values import plain
+from occstan.survey.values import numbers, plain
 
 DIGITS = re.compile("([0-9]{1,30})")
 
@@ -43,13 +43,19 @@ def check_listed(table: Table, column: str, listed: Table) -> None:
         return
     row = first(unknown)
     name = table.text(row, column)
-    spelt = {_loose(known): known for known in names}
-    near = difflib.get_close_matches(_loose(name), spelt, n=1, cutoff=0.85)
-    hint = f" Is it {spelt[near[0]]!r}?" if near else ""
+    near = nearest(name, names)
+    hint = f" Is it {near!r}?" if near else ""
     raise InputError(
         f"{table.where(row, column)}: the {column} {name!r} is not in {listed.name}.{hint} "
         "Correct the name, or add it there."
     )
+
+
+def nearest(name: str, names: Iterable[str]) -> str | None:
+    """The name that `name` may be a slip for."""
+    spelt = {_loose(known): known for known in names}
+    near = difflib.get_close_matches(_loose(name), spelt, n=1, cutoff=0.85)
+    return spelt[near[0]] if near else None
 
 
 def misspelling(table: Table, column: str) -> str | None:
@@ -76,7 +82,10 @@ def visit_labels(table: Table, column: str) -> pd.Categorical:
     texts, codes = table.distinct(column)
     found = column_dates(table, column)
     if found is None:
-        return categorical(texts.str.replace(r"^0*([0-9]+?)(?:[.,]0+)?$", r"\1", regex=True), codes)
+        number = np.fmin(numbers(texts, "."), numbers(texts, ","))
+        whole = (number == np.round(number)) & (np.abs(number) < 1e15)
+        texts[whole] = number[whole].astype(np.int64).astype(str)
+        return categorical(texts, codes)
     if found.doubt:
         raise InputError(found.doubt)
     unread = np.isnat(found.times) & (codes >= 0)

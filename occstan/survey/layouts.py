@@ -22,28 +22,25 @@ from occstan.survey.columns import (
     with_species,
     with_visit,
 )
+from occstan.survey.counts import (
+    listed_columns,
+    looks_like_detections,
+    may_be_species,
+    species_columns,
+)
 from occstan.survey.dates import dates
-from occstan.survey.tables import TOTALS, is_unnamed
-from occstan.survey.values import UNREADABLE, detection_marks
+from occstan.survey.tables import is_unnamed
 
 # Numbered columns such as y.1, date_2 or Visit 3, by stem and then by visit.
 Families = dict[str, dict[str, str]]
 
 NUMBERED = re.compile(r"(.*?)[._ -]?\[?0*([0-9]{1,6})\]?")
 DETECTION_STEMS = (*USUAL_NAMES["detected"], "", "visit", "occasion", "occ", "v", "o", "det", "rep")
-# Whole numbers under these words describe the visit or the site. They are not counts of a species.
-COVARIATE_WORDS = re.compile(
-    r"(?:(?:julian|start|end|total|survey|visit)[ _.]?)?"
-    r"(?:id|year|season|month|week|day|doy|date|time|hour|tod|minutes|duration|effort|observers?"
-    r"|wind|rain|clouds?|temp|temperature|weather|noise|elev|elevation|altitude|area|habitat"
-    r"|treated|treatment|control|block|plot|transect|latitude|longitude|lat|lon|notes?|comments?"
-    r"|richness)"
-)
 
 
 def long_form(table: Table, columns: Columns, listed: list[str] | None) -> tuple[Table, bool]:
     """The long form of any layout, and whether the file was wide. `listed` are known species."""
-    for role in ("visit", "species"):
+    for role in ("visit", "species", "covariate"):
         columns.check_used(role, table)
     table = with_site(table, columns)
     visit, species, detected = (columns.find(table, role) for role in KEYS[1:])
@@ -74,43 +71,18 @@ def long_form(table: Table, columns: Columns, listed: list[str] | None) -> tuple
     if species and detected:
         raise InputError(f"{table.name} has a species column, so --column detected takes one name.")
     if not species and columns.given.get("detected") != []:
-        names = detected or _species_columns(table, [*visit, *columns.find(table, "site")], listed)
+        if detected:
+            names = {name: name for name in detected}
+        elif listed:
+            names = listed_columns(table, listed)
+        else:
+            others = [*visit, *columns.find(table, "site"), *columns.find(table, "covariate")]
+            names = species_columns(table, others)
+            note = f"These columns of {table.name} were read as species: {listing([*names], 100)}."
+            table = table.noting(note) if names else table
         if names:
-            stacked = _stack(table, "species", {"detected": {name: name for name in names}})
-            note = f"These columns of {table.name} were read as species: {listing(names, 12)}."
-            return (stacked if detected or listed else stacked.noting(note)), True
+            return _stack(table, "species", {"detected": names}), True
     return table, False
-
-
-def looks_like_detections(table: Table, column: str) -> bool:
-    marks = detection_marks(table, column)
-    return bool((marks >= 0).sum() > (marks == UNREADABLE).sum())
-
-
-def may_be_species(name: str) -> bool:
-    known = name in KEYS or fold(name) in TOTALS or COVARIATE_WORDS.fullmatch(fold(name))
-    return not (known or is_unnamed(name))
-
-
-def _species_columns(table: Table, keys: list[str], listed: list[str] | None) -> list[str]:
-    if listed is not None:
-        return [column for name in listed if (column := table.find(name)) and column not in KEYS]
-    names = []
-    for column in table.columns:
-        if column in keys or not may_be_species(column):
-            continue
-        marks = detection_marks(table, column)
-        empty = ((marks < 0) & (marks != UNREADABLE)).all()
-        if not (empty or looks_like_detections(table, column)):
-            continue
-        if not ((marks <= 0) & (marks != UNREADABLE)).any() and len(table.distinct(column)[0]) > 1:
-            raise InputError(
-                f"{table.name}, column {column!r} has numbers and no zero, so it may be a "
-                "covariate or a species. List the species in a file and give it as --species, "
-                "or name their columns: --column detected=NAME,NAME"
-            )
-        names.append(column)
-    return names
 
 
 def _families(table: Table) -> Families:
@@ -144,7 +116,7 @@ def _stack_visits(
             families = {"detected": {name: name for name in detected}}
             stems = ["detected"]
     else:
-        stems = _detection_stems(table, families, columns, listed, has_date)
+        stems = _detection_stems(table, families, columns, listed, has_date or bool(detected))
     if not stems:
         return None
     visits = {visit for stem in stems for visit in families[stem]}
@@ -155,6 +127,9 @@ def _stack_visits(
         if stem in stems or (stem and visits & set(family))
     }
     if len(stems) == 1:
+        if fold(stems[0]) not in DETECTION_STEMS:
+            names = listing([*families[stems[0]].values()])
+            table = table.noting(f"These columns of {table.name} were read as visits: {names}.")
         stacks["detected"] = stacks.pop(stems[0])
     plain = [column for stem in stacks if (column := table.find(stem)) and column != "species"]
     table = _stack(table.drop(plain), "visit", stacks, visits)
@@ -165,9 +140,12 @@ def _stack_visits(
 
 
 def _detection_stems(
-    table: Table, families: Families, columns: Columns, listed: list[str] | None, has_date: bool
+    table: Table, families: Families, columns: Columns, listed: list[str] | None, strict: bool
 ) -> list[str]:
-    """The family that holds the detections, or one family for each species."""
+    """The family that holds the detections, or one family for each species.
+
+    With `strict`, the table may well be long, so only the usual stems count.
+    """
     spelt = {fold(stem): stem for stem in families}
     if "detected" in columns.given:
         return [spelt[fold(name)] for name in columns.given["detected"] if fold(name) in spelt]
@@ -178,7 +156,7 @@ def _detection_stems(
     usual = [spelt[stem] for stem in DETECTION_STEMS if stem in spelt]
     likely = [
         stem
-        for stem in usual or ([] if has_date else families)
+        for stem in usual or ([] if strict else families)
         if any(looks_like_detections(table, column) for column in families[stem].values())
     ]
     if len(likely) > 1 and not usual:
@@ -196,7 +174,7 @@ def _stack(table: Table, key: str, stacks: Families, labels: set[str] | None = N
     """Make each family of columns one column, with each member's label in the column `key`."""
     order = sorted(labels or stacks["detected"])
     rows = len(table)
-    check_table_size(table.name, rows * len(order))
+    check_table_size(table.name, rows, len(order))
     block = np.repeat(np.arange(len(order), dtype=np.int32), rows)
     members = [column for family in stacks.values() for column in family.values()]
     long = table.drop(members).take(np.tile(np.arange(rows, dtype=np.int32), len(order)))

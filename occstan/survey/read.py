@@ -12,14 +12,13 @@ from occstan.errors import InputError
 from occstan.survey.arrays import array_table, load_array
 from occstan.survey.assemble import Tables, assemble
 from occstan.survey.camtrap import camtrap_table, is_package
-from occstan.survey.cells import Locale, Table, first, listing, repeated
+from occstan.survey.cells import Locale, Table, listing, repeated
 from occstan.survey.columns import Columns, as_role, check_filled, with_site, with_visit
-from occstan.survey.gather import representatives, spare_columns
-from occstan.survey.layouts import long_form, looks_like_detections, may_be_species
+from occstan.survey.counts import check_nothing_overlooked
+from occstan.survey.layouts import long_form
 from occstan.survey.seasons import one_season
 from occstan.survey.survey import Survey
 from occstan.survey.tables import Source, read_table
-from occstan.survey.values import UNREADABLE, detection_marks
 
 ONLY_SPECIES = "species"
 
@@ -47,6 +46,7 @@ def read_survey(
         visits: `site`, `visit` and covariates, for every visit made.
         species: the species looked for, as names or a table with `species` and any traits.
         columns: other names for site, visit, species, detected or season: `{"site": "Plot"}`.
+            Under `covariate`, columns that could be taken for species.
         blank: what an empty detection cell means, in a table that has no zeros.
         absent: what a species with no row at a visit means, in a table that has zeros.
         season: the year, season or period (`"2024-05-01..2024-07-31"`) to keep, or `"all"`.
@@ -88,7 +88,7 @@ def read_survey(
     else:
         records, wide = long_form(read(detections, "detections"), roles, listed)
         if not wide:
-            _check_nothing_overlooked(records, roles)
+            check_nothing_overlooked(records, roles)
     if "species" not in records:
         records = records.put("species", repeated(_only_species(records, listed), len(records)))
 
@@ -126,33 +126,3 @@ def _only_species(records: Table, listed: list[str] | None) -> str:
             "Name the column with --column species=NAME."
         )
     return listed[0] if listed else ONLY_SPECIES
-
-
-def _check_nothing_overlooked(table: Table, roles: Columns) -> None:
-    """A species or count column under another name must not pass for a covariate."""
-    spare = [name for name in spare_columns(table) if may_be_species(name)]
-    if "detected" not in table and "detected" not in roles.given:
-        for name in spare:
-            marks = detection_marks(table, name)
-            counts = looks_like_detections(table, name) and (marks == 0).any()
-            if counts and not _describes_sites(table, name):
-                raise InputError(
-                    f"{table.where(first(marks == 0), name)} may say that a species was not "
-                    f"detected. If so, add --column detected={name}. If every row is a sighting, "
-                    "add --column detected= with nothing after it."
-                )
-    if "species" not in table and "species" not in roles.given:
-        visit = table.cells.groupby(["site", "visit"], observed=True).ngroup().to_numpy()
-        for name in spare:
-            _, clash = representatives(table, name, visit, visit.max() + 1)
-            if clash.any() and (detection_marks(table, name) == UNREADABLE).any():
-                raise InputError(
-                    f"{table.where(first(clash), name)} may name a species. If so, add --column "
-                    f"species={name}. If all rows are of one species, add --column species= with "
-                    "nothing after it."
-                )
-
-
-def _describes_sites(table: Table, name: str) -> bool:
-    texts, site = table.distinct("site")
-    return not representatives(table, name, site, len(texts))[1].any()

@@ -36,10 +36,10 @@ def one_season(tables: Tables, columns: Columns, season: str | None) -> Tables:
     in_site = {fold(name) for name in columns.expected("site")}
     present = [table for role in DATED if (table := getattr(tables, role))]
     names = dict.fromkeys(fold(name) for t in present for name in columns.find(t, "season"))
-    if in_site & set(names):
-        names = {}
-    for name in [*names, None]:
-        evidence = _from_column(tables, name) if name else _from_dates(tables, picks, in_site)
+    by_site = in_site & set(names)
+    passes: list[str | None] = [name for name in names if name not in by_site]
+    for name in passes if by_site - {"season"} else [*passes, None]:
+        evidence = _from_column(tables, name) if name else _from_dates(tables, picks)
         labels = natural_order(
             label for _, rows in evidence.values() for label in rows.dropna().unique()
         )
@@ -82,7 +82,7 @@ def _from_column(tables: Tables, name: str) -> Evidence:
     return evidence
 
 
-def _from_dates(tables: Tables, picks: set[str], in_site: set[str]) -> Evidence:
+def _from_dates(tables: Tables, picks: set[str]) -> Evidence:
     found = {}
     for role in DATED:
         table = getattr(tables, role)
@@ -104,7 +104,7 @@ def _from_dates(tables: Tables, picks: set[str], in_site: set[str]) -> Evidence:
     doubt = next((read.doubt for _, read in found.values() if read.doubt), None)
     if doubt and (period or len(set(years(distinct))) > 1):
         raise InputError(doubt)
-    if doubt or (not period and in_site & {"year", "season"}):
+    if doubt:
         return {}
     labels = _within(distinct, period) if period else season_labels(distinct)
     return {

@@ -15,7 +15,7 @@ from python_calamine import CalamineError
 
 from occstan.errors import InputError
 from occstan.survey import formats
-from occstan.survey.cells import Locale, Table, categorical, check_table_size, first, fold
+from occstan.survey.cells import Locale, Table, categorical, check_table_size, first, fold, listing
 
 Source = str | os.PathLike[str] | pd.DataFrame
 
@@ -57,9 +57,7 @@ def _from_file(name: str, role: str, keys: Collection[str], encoding: str | None
     if path.suffix.lower() in (".parquet", ".pq"):
         return _from_frame(formats.read_parquet(path), name)
     if path.suffix.lower() in formats.WORKBOOKS:
-        grid, name = formats.read_sheet(path, sheet, role)
-        grid = _as_text(grid)
-        return _below_header(name, grid, _header_row(name, grid, keys))
+        return _from_workbook(path, formats.read_sheets(path, sheet, role), keys)
 
     grid, separator, widths = formats.read_delimited(path, encoding)
     grid = _as_text(grid)
@@ -67,12 +65,30 @@ def _from_file(name: str, role: str, keys: Collection[str], encoding: str | None
     width = widths[min(header, len(widths) - 1)]
     overflows = grid.iloc[header + 1 :, width:].notna().any(axis=1)
     if overflows.any():
-        raise formats.too_many_fields(path, int(overflows.idxmax()))
+        raise formats.too_many_fields(path, overflows.index[first(overflows.to_numpy())])
     return replace(_below_header(name, grid, header), point_is_decimal=separator != ";")
 
 
+def _from_workbook(path: Path, sheets: dict[str, pd.DataFrame], keys: Collection[str]) -> Table:
+    """Sheets of notes are passed over. Of several sheets of data, the user must pick one."""
+    wanted = {fold(key) for key in keys}
+    names = [
+        name
+        for name, grid in sheets.items()
+        if any(fold(str(cell)) in wanted for cell in grid.head(formats.TOP_ROWS).to_numpy().flat)
+    ] or list(sheets)
+    if len(names) > 1:
+        raise InputError(
+            f"{path} has the sheets {listing(names, 12)}. "
+            f"Say which to read after the file's name, as in '{path.name}#{names[0]}'."
+        )
+    name = "#".join([str(path), *names])
+    grid = _as_text(sheets[names[0]] if names else pd.DataFrame())
+    return _below_header(name, grid, _header_row(name, grid, keys))
+
+
 def _from_frame(frame: pd.DataFrame, name: str) -> Table:
-    check_table_size(name, frame.size)
+    check_table_size(name, *frame.shape)
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     headings = _text_column(pd.Series(list(frame.columns), dtype=object))
@@ -133,21 +149,22 @@ def _named(name: str, body: pd.DataFrame, headings: list[object]) -> Table:
     if not filled.any():
         raise InputError(f"{name} has no rows below its column names.")
     names: dict[str, int] = {}
-    for i, heading in enumerate(headings):
-        if isinstance(heading, str):
-            names.setdefault(heading, i)
-        elif filled[:, i].any():
-            names[f"column {i + 1}"] = i
     seen: dict[str, int] = {}
     for i, heading in enumerate(headings):
-        if isinstance(heading, str) and seen.setdefault(fold(heading), i) != i:
+        if not isinstance(heading, str):
+            if filled[:, i].any():
+                names[f"column {i + 1}"] = i
+        elif seen.setdefault(fold(heading), i) == i:
+            names[heading] = i
+        else:
             raise InputError(
                 f"{name} has two columns called {heading!r} (columns {seen[fold(heading)] + 1} "
                 f"and {i + 1}). Rename or remove one."
             )
     cells = body.iloc[:, list(names.values())].set_axis(list(names), axis=1)
     table = Table(name, cells)
-    return table if filled.any(axis=1).all() else table.take(filled.any(axis=1))
+    used = np.flatnonzero(filled.any(axis=1))
+    return table if len(used) == len(table) else table.take(used)
 
 
 def is_unnamed(column: str) -> bool:

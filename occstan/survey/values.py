@@ -1,5 +1,7 @@
 """What a cell's text means: a number, yes or no, a detection, or nothing."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -52,12 +54,15 @@ def table_numbers(table: Table, texts: pd.Series) -> tuple[Floats, Mask]:
     point, comma = numbers(texts, "."), numbers(texts, ",")
     if np.array_equal(point, comma, equal_nan=True):
         return point, sure
-    lead = _lead_of_points(texts)
-    if not lead and table.point_is_decimal and not texts.str.contains(",").any():
-        return point, sure
-    lead = lead or sum(_lead_of_points(table.distinct(name)[0]) for name in table.columns)
-    if lead:
+    if lead := _lead_of_points(texts):
         return (point if lead > 0 else comma), sure
+    # Only texts like 1.234 or 1,234 are left. Their mark is decimal if the rest of the file agrees.
+    has_comma = bool(texts.str.contains(",").any())
+    if has_comma != table.point_is_decimal:
+        return (comma if has_comma else point), sure
+    lead = sum(_lead_of_points(table.distinct(name)[0]) for name in table.columns if name != "site")
+    if lead and has_comma == (lead < 0):
+        return (comma if has_comma else point), sure
     return point, np.abs(point - comma) > 0
 
 
@@ -68,7 +73,7 @@ def _lead_of_points(texts: pd.Series) -> int:
 
 def booleans(texts: pd.Series) -> Floats:
     meaning = {word: float(word == pair[0]) for pair in YES_NO for word in pair}
-    return plain(texts).map(meaning).to_numpy(dtype=float)
+    return np.asarray(plain(texts).map(meaning), dtype=np.float64)
 
 
 def are_booleans(texts: pd.Series) -> bool:
@@ -80,19 +85,25 @@ def are_booleans(texts: pd.Series) -> bool:
 def detection_marks(table: Table, column: str) -> NDArray[np.int8]:
     """For each row 1, 0, MISSING, EMPTY or UNREADABLE."""
     texts, codes = table.distinct(column)
+    # Hundreds of species' columns hold the same few texts, which need reading only once.
+    marks = _few_marks(tuple(texts)) if len(texts) <= 20 else _marks(texts)
+    return spread(marks, codes, EMPTY)
+
+
+@functools.lru_cache(maxsize=256)
+def _few_marks(texts: tuple[str, ...]) -> NDArray[np.int8]:
+    return _marks(pd.Series(texts, dtype="str"))
+
+
+def _marks(texts: pd.Series) -> NDArray[np.int8]:
     words = plain(texts)
-    counts = np.full(len(texts), np.nan)
+    counts = booleans(texts)
     for decimal in ",.":  # either way of reading 1,000 is a detection
         read = numbers(texts, decimal)
         counts = np.where((read >= 0) & (read == np.round(read)), read, counts)
-    counts = np.where(np.isnan(counts), booleans(texts), counts)
-    marks = np.select(
-        [
-            (counts > 0) | words.isin(DETECTED),
-            (counts == 0) | words.isin(NOT_DETECTED),
-            words.isin(NO_VALUE),
-        ],
-        [1, 0, MISSING],
-        UNREADABLE,
-    )
-    return spread(marks.astype(np.int8), codes, EMPTY)
+    cases = [
+        (counts > 0) | words.isin(DETECTED),
+        (counts == 0) | words.isin(NOT_DETECTED),
+        words.isin(NO_VALUE),
+    ]
+    return np.select(cases, [1, 0, MISSING], UNREADABLE).astype(np.int8)

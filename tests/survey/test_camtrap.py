@@ -1,0 +1,86 @@
+import json
+
+import pytest
+
+from occstan import InputError, read_survey
+
+DEPLOYMENTS = """\
+deploymentID,locationID,deploymentStart,deploymentEnd,timestampIssues,habitat
+d1,pond,2024-05-01T00:00:00+02:00,2024-05-10T00:00:00+02:00,false,wet
+d2,pond,2024-05-25T12:00:00+02:00,2024-05-29T00:00:00+02:00,,wet
+d3,hill,2024-05-03T00:00:00Z,2024-05-17T00:00:00Z,false,dry
+d4,hill,2024-05-03T00:00:00Z,2024-05-04T00:00:00Z,false,dry
+d5,cave,2024-05-03T00:00:00Z,2024-05-17T00:00:00Z,true,dry
+d6,moor,2024-05-03T00:00:00Z,2024-05-17T00:00:00Z,false,dry
+"""
+OBSERVATIONS = """\
+deploymentID,eventID,eventStart,observationLevel,observationType,scientificName
+d1,e1,2024-05-07T21:59:58Z,event,animal,Vulpes vulpes
+d1,e1,2024-05-07T22:00:03Z,media,animal,Vulpes vulpes
+d1,e2,2024-05-07T22:30:00Z,event,animal,Meles meles
+d1,e3,2024-05-08T10:00:00Z,event,human,Homo sapiens
+d1,e4,2024-05-08T11:00:00Z,event,animal,Aves
+d1,e5,2024-05-20T11:00:00Z,event,animal,Meles meles
+d2,e6,2024-05-29T00:00:00+02:00,event,animal,Vulpes vulpes
+d3,e7,2024-05-09T23:59:59Z,media,animal,Meles meles
+d3,e7,2024-05-10T00:00:01Z,media,animal,Meles meles
+d5,e8,2024-05-04T00:00:00Z,event,animal,Meles meles
+d6,e9,2024-05-04T00:00:00Z,event,unclassified,
+"""
+
+
+@pytest.fixture
+def package(write):
+    def package(deployments=DEPLOYMENTS, observations=OBSERVATIONS, folder=""):
+        write("deployments.csv", deployments)
+        write("observations.csv", observations)
+        names = ("deployments", "observations")
+        resources = [{"name": name, "path": f"{folder}{name}.csv"} for name in names]
+        return write("datapackage.json", json.dumps({"resources": resources}))
+
+    return package
+
+
+def test_visits_effort_and_detections(package):
+    survey = read_survey(package().parent, visit_days=7)
+    assert survey.visits.to_dict("list") == {
+        "site": ["hill", "hill", "pond", "pond", "pond"],
+        "visit": ["1", "2", "1", "2", "4"],
+        "effort": [8, 7, 7, 2, 3.5],
+        "date": [124, 131, 122, 129, 146],
+    }
+    assert list(survey.species.index) == ["Meles meles", "Vulpes vulpes"]
+    assert survey.detections.tolist() == [[1, 0, 0, 1, 0], [0, 0, 1, 0, 1]]
+    assert survey.sites["habitat"].tolist() == ["dry", "wet"]
+    for left_out in ("'Aves'", "'d5'", "'d6'", "outside their deployment"):
+        assert left_out in " ".join(survey.notes)
+
+
+def test_a_species_list_picks_the_taxa(package):
+    survey = read_survey(package(), visit_days=7, species=["Aves", "Lynx lynx"])
+    assert survey.detections.tolist() == [[0, 0, 0, 1, 0], [0] * 5]
+
+
+def test_deployments_as_sites(package):
+    survey = read_survey(package(), visit_days=7, columns={"site": "deploymentID"})
+    assert list(survey.sites.index) == ["d1", "d2", "d3", "d4"]
+
+
+@pytest.mark.parametrize(
+    ("files", "days", "message"),
+    [
+        ({}, None, "--visit-days 7"),
+        ({}, 0, "--visit-days 7"),
+        ({"folder": "../"}, 7, "outside the package"),
+        ({"deployments": DEPLOYMENTS.replace("05-10", "04-10")}, 7, "ends before it starts"),
+        ({"deployments": DEPLOYMENTS.replace("2024-05-10", "9024-05-10")}, 1, "the limit is"),
+        ({"deployments": DEPLOYMENTS.replace("+02:00", "")}, 7, "row 2, column 'deploymentStart'"),
+        ({"deployments": DEPLOYMENTS.replace("d4", "d3")}, 7, "repeats an earlier"),
+        ({"observations": OBSERVATIONS.replace("d2", "d9")}, 7, "'d9' is not in"),
+        ({"observations": OBSERVATIONS.replace("human", "man")}, 7, "column 'observationType'"),
+        ({"observations": OBSERVATIONS.replace("animal", "blank")}, 7, "no detection"),
+    ],
+)
+def test_bad_packages(package, files, days, message):
+    with pytest.raises(InputError, match=message):
+        read_survey(package(**files), visit_days=days)

@@ -1,0 +1,150 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from occstan import InputError, read_survey
+
+OWL_AND_WREN = [[1, 0, 0, 0], [0, 1, 0, 1]]
+NUMBERED = "site,y.1,y.2|a,1,0|b,0,0"
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("site,species,y.1,y.2|a,owl,1,0|a,wren,0,1|b,owl,0,0|b,wren,0,1", {}),
+        ("site,visit,wren,owl|a,1,0,3|a,2,X,0|b,1,0,0|b,2,yes,no", {}),
+        (
+            ",site,visit,day,wren,owl,Total|1,a,1,9,0,3,3|2,a,2,8,1,0,1|3,b,1,9,0,0,0|4,b,2,7,1,0,1",
+            {},
+        ),
+        (
+            "site,visit,wren,OWL,n|a,1,0,1,0|a,2,1,0,1|b,1,0,0,1|b,2,1,0,0",
+            {"species": ["owl", "wren"]},
+        ),
+        ("site,owl_1,owl_2,wren_1,wren_2|a,1,0,0,1|b,0,0,0,1", {"species": ["owl", "wren"]}),
+        ("site,date,owl,wren|a,3/5/24,1,0|a,20/5/24,0,1|b,4/5/24,0,0|b,1/6/24,0,1", {}),
+        (
+            " Plot,ROUND,Bird,N|a,1,owl,2|a,2,wren,1|a,2,wren,4|b,02,wren,1",
+            {
+                "columns": {"site": "plot", "visit": "Round", "species": "Bird", "detected": "N"},
+                "visits": "site,visit|a,1|a,2|b,1|b,2.0",
+            },
+        ),
+        ("site,visit,species|a,1,owl|a,2,wren|b,1,|b,2,wren", {}),
+        ("site,visit,species,count|a,1,owl,1|a,2,wren,1|b,1,NA,NA|b,2,wren,1", {}),
+    ],
+)
+def test_layouts_of_one_survey(read, text, options):
+    survey = read(text, **options)
+    assert list(survey.species.index) == ["owl", "wren"]
+    assert survey.detections.tolist() == OWL_AND_WREN
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("y.1,y.2", {}),
+        ("Visit 1,Visit 2", {}),
+        ("1,2", {}),
+        ("night9,night10", {}),
+        ("2024-05-03,2024-05-20", {}),
+        ("X2024.05.03,X2024.05.20", {}),
+        ("early,late", {"detected": "early,late"}),
+        ("day1,day2", {"detected": "day"}),
+    ],
+)
+def test_headings_of_visits(read, header, columns):
+    survey = read(f"site,{header}|a,1,0|b,NA,1", columns=columns)
+    assert survey.detections.tolist() == [[1, 0, 1]]
+    assert list(survey.visits["site"]) == ["a", "a", "b"]
+
+
+def test_numbered_covariates_follow_their_visits(read):
+    survey = read("site,y.2,y.1,wind.1,wind.2,ice2010,ice2020|a,0,1,3,4,1,2|b,,0,3,,5,6")
+    assert survey.visits["wind"].tolist() == [3, 4, 3]
+    assert survey.sites.to_dict("list") == {"ice2010": [1, 5], "ice2020": [2, 6]}
+    assert not survey.problems
+
+
+def test_errors_name_the_wide_cell(read):
+    with pytest.raises(InputError, match=r"row 3, column 'y\.2': '\?' is not a detection"):
+        read("site,y.1,y.2|a,1,0|b,0,?")
+    with pytest.raises(InputError, match=r"row 2, column 'wren\.2': '-1' is a negative"):
+        read("site,owl.1,owl.2,wren.1,wren.2|a,1,0,0,-1", species=["owl", "wren"])
+    survey = read("site,y.1,y.2,wind.1,wind.2|a,1,0,3,4|b,0,0,2,")
+    assert "row 3, column 'wind.2' has no value" in survey.problems["wind"]
+
+
+def test_a_site_of_two_columns(read):
+    survey = read(
+        "line,point,y1,y2|A,1,1,0|B,1,0,0|A,2,0,1",
+        sites="point,line,area|1,B,3|1,A,1|2,A,2",
+        columns={"site": ["line", "point"]},
+    )
+    assert survey.sites["area"].to_dict() == {"A/1": 1, "A/2": 2, "B/1": 3}
+    assert survey.sites["line"].tolist() == ["A", "A", "B"]
+
+
+def test_site_names_stay_text_in_natural_order(read):
+    survey = read("site,y1,y2|10,1,0|1.10,0,0|007,0,0|1.1,0,0|7,0,0|NA,0,0")
+    assert list(survey.sites.index) == ["1.1", "1.10", "007", "7", "10", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("plot,y1,y2|a,1,0", {}, "no column 'site'.*--column site=NAME"),
+        ("site,round,detected|a,1,0", {}, "no column 'visit'"),
+        ("site,round,detected,c1,c2|a,1,0,1,0|a,2,1,1,0", {}, "no column 'visit'"),
+        (NUMBERED, {"columns": {"plot": "site"}}, "can be named"),
+        (NUMBERED, {"columns": {"species": "Bird"}}, "no column 'Bird'"),
+        ("site,visit,y|a,1,1|a,2,0", {"columns": {"detected": "N"}}, "no column 'N'"),
+        (NUMBERED, {"species": ["owl", "wren"]}, "no species column"),
+        ("site,owl1,owl2,wren1,wren2|a,1,0,0,1", {}, "several sets of numbered columns"),
+        ("site,visit,owl,leaves|a,1,1,30|a,2,0,45", {}, "--column covariate=leaves"),
+        ("site,visit,robbin|a,1,1|a,2,0", {"species": ["robin"]}, "listed species 'robin'"),
+        ("site,visit,species,n|a,1,owl,1|a,2,owl,0", {}, "--column detected=n"),
+        ("site,visit,bird,count|a,1,owl,1|a,1,wren,1|a,2,owl,1", {}, "--column species=bird"),
+        ("site,visit,detected|a,1,1|,2,0", {}, "row 3, column 'site' names no site"),
+    ],
+)
+def test_unclear_layouts_are_refused(read, text, options, message):
+    with pytest.raises(InputError, match=message):
+        read(text, **options)
+
+
+def test_a_treatment_among_species_columns_is_not_a_species():
+    frame = pd.DataFrame({"site": np.repeat(range(8), 3), "visit": [1, 2, 3] * 8})
+    frame = frame.assign(owl=[1, 0] * 12, grazed=frame["site"] % 2)
+    with pytest.raises(InputError, match="'grazed' never changes within a site"):
+        read_survey(frame)
+    survey = read_survey(frame, columns={"covariate": "grazed"})
+    assert list(survey.species.index) == ["owl"]
+    assert survey.sites["grazed"].tolist() == [0, 1] * 4
+
+
+def test_arrays_are_named_by_the_tables_in_their_order(tmp_path):
+    array = np.array([[[0, 2], [0, 1]], [[0, 0], [1, np.nan]]])
+    np.save(tmp_path / "y.npy", array)
+    sites = pd.DataFrame({"site": ["b", "a"], "area": [2, 1]})
+    masked = np.ma.masked_equal(np.nan_to_num(array, nan=-9).astype(int), -9)
+    for source in (array, masked, tmp_path / "y.npy"):
+        survey = read_survey(source, sites=sites, species=["wren", "owl"])
+        assert survey.detections.tolist() == [[1, -1, 0, 0], [0, 1, 0, 1]]
+        assert survey.sites["area"].to_dict() == {"a": 1, "b": 2}
+    assert read_survey(array[0], species=["wren"]).detections.tolist() == [[0, 1, 0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("array", "message"),
+    [
+        (np.ones(3), "shape"),
+        (np.array([["a"]]), "type"),
+        (np.array([[1, -1]]), r"-1 at \[0, 1\]"),
+        (np.array([[1, 0.5]]), "0.5 at"),
+        (np.ones((3, 2, 2)), "species axis has length 3"),
+    ],
+)
+def test_bad_arrays(array, message):
+    with pytest.raises(InputError, match=message):
+        read_survey(array, species=["owl"])
