@@ -67,16 +67,25 @@ def version() -> str:
     return found[1]
 
 
+def require_room(model: Model) -> None:
+    """Refuse a survey that is too large for JAGS."""
+    if (records := np.count_nonzero(model.detections != MISSING)) > MOST_RECORDS:
+        raise InputError(
+            f"This survey has {records:,} records of a species at a visit, and JAGS is limited "
+            f"to {MOST_RECORDS:,}. Use the Stan engine."
+        )
+
+
 def sample(model: Model, sampler: Sampler, seed: int, *, cores: int = 1) -> Draws:
     """Sample an SSOM, MSOM or hybrid model, with a process for each chain."""
-    data = _data(model)
+    require_room(model)
     prepare()
     program, environment = _find_jags()
     monitored = ["coefficient", "mu", "sigma"] if model.pooled.any() else ["coefficient"]
     with tempfile.TemporaryDirectory(prefix="occstan-") as name:
         folder = Path(name)
         (folder / MODEL_FILE.name).write_text(_model_text(model.design))
-        (folder / "data.R").write_text(_r_dump(data))
+        (folder / "data.R").write_text(_r_dump(_data(model)))
         for chain, rng in enumerate(np.random.default_rng(seed).spawn(sampler.chains)):
             (folder / f"inits{chain}.R").write_text(_initial_values(model, rng))
             script = SCRIPT.format(
@@ -128,11 +137,6 @@ def _data(model: Model) -> dict[str, ArrayLike]:
     """The values that the model file names. JAGS counts from 1."""
     design = model.design
     species, visit = np.nonzero(model.detections != MISSING)
-    if len(visit) > MOST_RECORDS:
-        raise InputError(
-            f"This survey has {len(visit):,} records of a species at a visit, and JAGS is limited "
-            f"to {MOST_RECORDS:,}. Use the Stan engine."
-        )
     x, x_row = np.unique(design.occupancy.matrix, axis=0, return_inverse=True)
     w, w_row = np.unique(design.detection.matrix, axis=0, return_inverse=True)
     return {

@@ -1,0 +1,1 @@
+"""Speed, measured side by side with JAGS, plain Stan and spOccupancy."""

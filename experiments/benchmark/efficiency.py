@@ -1,0 +1,107 @@
+"""Effective draws for each CPU-second: occstan and its peers, on the same MSOM and survey."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from experiments.benchmark import plain, spoccupancy
+from experiments.benchmark.study_cost import paper, shortened
+from occstan.engines import run
+from occstan.engines.sampler import FIT_SAMPLERS, Sampler
+from occstan.model.formulas import build_design
+from occstan.model.model import Model
+from occstan.model.priors import Priors
+from occstan.results.effects import treatment_effects
+from occstan.results.posterior import sample_posterior
+from occstan.results.summary import summarise
+from occstan.study.clock import cpu_seconds
+from occstan.study.simulate import Cell
+from occstan.survey.read import read_survey
+
+# Peers' runs are cut by having fewer chains, which changes neither their cost nor their ESS per
+# chain, so leaves the rate alone.
+PEER_CHAINS = 2
+JAGS_SHARE = 0.1
+
+
+class Size(NamedTuple):
+    """A cell of the study, with a run of spOccupancy that is long enough to measure its ESS."""
+
+    species: int
+    sites: int
+    visits: int
+    effect_mean: float
+    effect_sd: float
+    iterations: int
+    thin: int
+
+
+# spOccupancy stores every site's state with each draw, so thinning it raises its rate.
+SIZES = {
+    "25 species, 6 x 2": Size(25, 6, 2, 0, 1, iterations=20_000, thin=10),
+    "25 species, 20 x 4": Size(25, 20, 4, 2, 1, iterations=7_500, thin=5),
+    "50 species, 40 x 8": Size(50, 40, 8, 1, 0.5, iterations=2_000, thin=2),
+}
+HBEF_ITERATIONS, HBEF_THIN = 7_500, 5
+
+
+def size_cell(size: Size, seed: int) -> Cell:
+    """With the treatment centred, as in a user's fit."""
+    cells = {tuple(cell.key.values())[:5]: cell for cell in paper(seed).cells}
+    return replace(cells[size[:5]], coding="centred")
+
+
+def on_simulated(case: str, sampler: str, number: int, seed: int, length: float) -> dict[str, Any]:
+    size = SIZES[case]
+    replicate = size_cell(size, seed).draw(number)
+    model = Model("msom", replicate.design, replicate.detections, Priors())
+    return _measure(model, sampler, replicate.seed >> 1, size.iterations * length, size.thin)
+
+
+def on_hbef(folder: Path, sampler: str, number: int, seed: int, length: float) -> dict[str, Any]:
+    survey = read_survey(
+        folder / "detections.csv", sites=folder / "sites.csv", visits=folder / "visits.csv"
+    )
+    design, _ = build_design(
+        survey, occupancy="~ elevation + I(elevation**2)", detection="~ day + I(day**2) + tod"
+    )
+    model = Model("msom", design, survey.detections, Priors())
+    return _measure(model, sampler, seed + number, HBEF_ITERATIONS * length, HBEF_THIN)
+
+
+def _measure(model: Model, sampler: str, seed: int, iterations: float, thin: int) -> dict[str, Any]:
+    """Time one run, and give the bulk ESS of its effects or, with none, of its coefficients."""
+    divergences = 0
+    if sampler == "plain Stan":
+        plain.program()
+    elif sampler != "spOccupancy":
+        run.prepare("jags" if sampler == "JAGS" else "stan", ["msom"])
+    started = cpu_seconds()
+    if sampler == "occstan":
+        draws = sample_posterior(model, FIT_SAMPLERS["stan"], seed).draws
+        coefficients, divergences = draws.coefficients, draws.divergences
+    elif sampler == "plain Stan":
+        coefficients, divergences = plain.sample(model, PEER_CHAINS, seed)
+    elif sampler == "JAGS":
+        settings = shortened(JAGS_SHARE).model_copy(update={"chains": PEER_CHAINS})
+        coefficients = run.sample(model, settings, seed).coefficients
+    seconds = cpu_seconds() - started
+    if sampler == "spOccupancy":
+        # Its default burn-in is a tenth of the run.
+        warmup, kept = max(int(0.1 * iterations), 20), max(int(0.9 * iterations / thin), 20)
+        settings = Sampler(chains=PEER_CHAINS, warmup=warmup, draws=kept, thin=thin)
+        coefficients, seconds = spoccupancy.sample(model, settings, seed)
+
+    if model.design.arms is None:
+        quantities = coefficients.reshape(*coefficients.shape[:2], -1)
+    else:
+        quantities = treatment_effects(model.design, coefficients)
+    ess = summarise(quantities)["ess_bulk"]
+    return {
+        "cpu_seconds": seconds,
+        "worst_ess": float(ess.min()),
+        "median_ess": float(np.median(ess)),
+        "divergences": int(divergences),
+    }

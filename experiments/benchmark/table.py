@@ -1,0 +1,92 @@
+"""From the measurements to the table of ratios."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from experiments.benchmark.study_cost import estimate_total
+
+Row = tuple[str, str, float, float, float, str, int, str]
+COLUMNS = ["work", "quantity", "value", "low", "high", "spread", "n", "target"]
+TARGETS = {
+    ("sizes", "worst", "spOccupancy"): "20 or more",
+    ("sizes", "worst", "plain Stan"): "5 or more",
+    ("hbef2015", "worst", "spOccupancy"): "40 or more",
+    ("hbef2015", "median", "spOccupancy"): "6 or more",
+}
+COMMAND_TARGETS = {"occstan --help": "about 0.3", "compare on cabodevilla": "about 10"}
+# An ESS below this is itself too poorly estimated to trust a ratio that rests on it.
+ROUGH_ESS = 100
+
+
+def ratio_table(measurements: pd.DataFrame) -> pd.DataFrame:
+    rows: list[Row] = []
+    for (part, case), runs in measurements.groupby(["part", "case"], sort=False):
+        if part in ("sizes", "hbef2015"):
+            rows += _efficiency(str(part), str(case), runs)
+        elif part == "study":
+            rows += _study(runs) if case == "sample" else _extrapolation(runs)
+        else:
+            target = COMMAND_TARGETS.get(str(case), "")
+            rows.append(_typical(str(case), "seconds", runs["seconds"], target))
+            rows.append(_typical(str(case), "CPU seconds", runs["cpu_seconds"]))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _typical(work: str, quantity: str, values: pd.Series, target: str = "") -> Row:
+    """The geometric mean, which treats a ratio and its inverse alike, and the range."""
+    mean = np.exp(np.log(values).mean())
+    return work, quantity, mean, values.min(), values.max(), "range", len(values), target
+
+
+def _estimated(work: str, quantity: str, value: float, error: float, n: int, target: str) -> Row:
+    return work, quantity, value, value - 2 * error, value + 2 * error, "2 s.e.", n, target
+
+
+def _counted(work: str, quantity: str, value: float, n: int, target: str) -> Row:
+    return work, quantity, value, np.nan, np.nan, "", n, target
+
+
+def _efficiency(part: str, case: str, runs: pd.DataFrame) -> Iterator[Row]:
+    runs = runs.set_index(["sampler", "number"])
+    ours = runs.loc["occstan"]
+    for which in ("worst", "median") if part == "hbef2015" else ("worst",):
+        ess = runs[f"{which}_ess"]
+        rates = (ess / runs["cpu_seconds"]).unstack("sampler")
+        for sampler in runs.index.unique("sampler"):
+            rough = f" (ESS under {ROUGH_ESS}: rough)" if ess[sampler].min() < ROUGH_ESS else ""
+            yield _typical(case, f"{which} ESS/s, {sampler}{rough}", rates[sampler].dropna())
+        for peer in rates.columns.drop("occstan"):
+            ratios = (rates["occstan"] / rates[peer]).dropna()
+            target = TARGETS.get((part, which, peer), "")
+            yield _typical(case, f"{which} ESS/s, occstan / {peer}", ratios, target)
+    yield _typical(case, "CPU seconds, occstan", ours["cpu_seconds"])
+    target = "0" if part == "hbef2015" else ""
+    yield _counted(case, "divergences, occstan", ours["divergences"].sum(), len(ours), target)
+
+
+def _study(runs: pd.DataFrame) -> Iterator[Row]:
+    work, totals = "whole study", {}
+    for sampler, picks in runs.groupby("sampler", sort=False):
+        hours, error = np.array(estimate_total(picks, "cpu_seconds")) / 3600
+        totals[sampler] = hours, error
+        yield _estimated(work, f"core-hours, {sampler}", hours, error, len(picks), "")
+    ratio = totals["JAGS"][0] / totals["occstan"][0]
+    # The two samples are independent, so their relative errors add in quadrature.
+    error = ratio * np.hypot(*(error / hours for hours, error in totals.values()))
+    yield _estimated(work, "CPU time, JAGS / occstan", ratio, error, len(runs), "400 or more")
+
+    ours = runs.query("sampler == 'occstan'")
+    for quantity, column, target in [
+        ("% of effects with ESS 400", "enough_ess", "95 or more"),
+        ("% lost to the R-hat filter", "filtered", "under 0.29"),
+    ]:
+        share = estimate_total(ours, column)[0] / estimate_total(ours, "effects")[0]
+        yield _counted(work, quantity, 100 * share, int(ours["effects"].sum()), target)
+
+
+def _extrapolation(runs: pd.DataFrame) -> Iterator[Row]:
+    seconds = runs.pivot(index="number", columns="sampler", values="cpu_seconds")
+    ratios = seconds["JAGS"] / seconds["JAGS in full"]
+    yield _typical("whole study", "check: JAGS extrapolated / run in full", ratios, "near 1")
