@@ -1,0 +1,60 @@
+"""Dask's workers. Jobs and rows travel over the network, so they need no shared disk."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+import occstan
+from occstan.errors import OccstanError, SetupError
+
+try:
+    import distributed
+except ImportError as error:
+    raise SetupError("A cluster needs Dask: pip install 'occstan[cluster]'.") from error
+
+CONNECT_SECONDS = 20
+
+
+class Cluster:
+    def __init__(self, client: distributed.Client) -> None:
+        self.client = client
+        self.executor = client.get_executor(pure=False)
+
+    @property
+    def count(self) -> int:
+        # Workers may still be in the cluster's queue; jobs then wait for them.
+        return max(1, sum(self.client.nthreads().values()))
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:
+        return self.executor.submit(_on_worker, occstan.__version__, function, *arguments)
+
+    def recover(self, error: BaseException) -> bool:
+        """Dask itself moves a dead worker's jobs, and gives up only after several deaths."""
+        if isinstance(error, OSError | CancelledError) or self.client.status != "running":
+            raise OccstanError(
+                f"The cluster failed: {error!r}. Finished work is saved, so run this again."
+            ) from error
+        return isinstance(error, distributed.KilledWorker)
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Cluster]:
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OccstanError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        yield Cluster(client)
+
+
+def _on_worker(version: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    if version != occstan.__version__:
+        raise SetupError(f"A worker has occstan {occstan.__version__}. Install {version} there.")
+    # Dask clears this folder after the worker, even one that was killed.
+    tempfile.tempdir = distributed.get_worker().local_directory
+    with threadpool_limits(1):
+        return function(*arguments)

@@ -1,0 +1,154 @@
+"""A study's folder, opened: its rows, its summaries and its figures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from occstan.errors import InputError
+from occstan.files import atomic, write_csv
+from occstan.study import summary
+from occstan.study.folder import Record, read_study_record
+from occstan.study.settings import Thresholds
+from occstan.study.store import CELL, list_parts, read_part, read_table, to_frame
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from occstan.study.gallery import Exhibit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyResults:
+    """What a study has finished so far. Each table is read when it is first used.
+
+    Attributes:
+        record: the settings, and each run's study file and versions, as in `occstan.json`.
+    """
+
+    path: Path
+    record: Record
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        folder = Path(path).expanduser()
+        return cls(folder, read_study_record(folder))
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """A row for each replicate, model and species: the true effect and its posterior."""
+        return self.read("effects")
+
+    @cached_property
+    def communities(self) -> pd.DataFrame:
+        """A row for each community mean and sd of each fit: the truth and its posterior."""
+        return self.read("communities")
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        """A row for each replicate and model: how the fit went, and its CPU time."""
+        return self.read("fits")
+
+    def read(self, table: str, **values: object) -> pd.DataFrame:
+        """The rows of a table whose columns have these values: `read("effects", sites=6)`."""
+        wanted = pc.scalar(True)
+        for name, value in values.items():
+            wanted &= pc.field(name).isin(value if isinstance(value, list) else [value])
+        return to_frame(read_table(self.path, table, wanted if values else None), sort=True)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """Each metric by cell, model and subset, with its Monte Carlo error."""
+        return self._plain(self._summary)
+
+    @cached_property
+    def convergence(self) -> pd.DataFrame:
+        """Counts of fits and effects by design and model: failed, divergent, filtered and so on."""
+        return summary.convergence_table(self._parts("effects", "fits"), self.thresholds)
+
+    def against(self, baseline: "StudyResults") -> pd.DataFrame:
+        """Compare with a study of the same surveys, pairing replicates and species."""
+        cells = self.fits[CELL].drop_duplicates().merge(baseline.fits[CELL].drop_duplicates())
+        within = {name: cells[name].unique().tolist() for name in CELL}
+        table = summary.paired_table(
+            (self.read("effects", **within), baseline.read("effects", **within)),
+            (self._community_errors, baseline._community_errors),
+            self.thresholds,
+            self.groups,
+        )
+        return self._plain(table)
+
+    def plot(self, name: str | int = 6) -> "Figure":
+        """One figure: 2 to 10, "S1" to "S7", or "groups"."""
+        if (exhibit := self._exhibits.get(str(name))) is None:
+            raise InputError(f"This study has figures {', '.join(self._exhibits)}, not {name}.")
+        return exhibit.draw()
+
+    def summarise(self) -> None:
+        """Write summary.csv, convergence.csv, the figures with their tables, and report.html."""
+        from occstan.figures.style import save
+        from occstan.report.render import render
+        from occstan.study.page import page_values
+
+        write_csv(self.summary, self.path / "summary.csv")
+        write_csv(self.convergence, self.path / "convergence.csv")
+        images = []
+        for name, exhibit in self._exhibits.items():
+            stem = self.path / "figures" / f"figure_{name}"
+            write_csv(self._plain(exhibit.table), stem.with_suffix(".csv"))
+            save(exhibit.draw(), stem.with_suffix(".png"), stem.with_suffix(".pdf"))
+            images.append((name, exhibit, stem.with_suffix(".png").read_bytes()))
+        values = page_values(self.record, self._summary, self.convergence, self.fits)
+        with atomic(self.path / "report.html") as partial:
+            partial.write_text(render("study.html", images=images, **values), encoding="utf-8")
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(**self.record["thresholds"])
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The names of the groups of each community."""
+        communities = self.record["settings"]["community"]
+        return {name: [g["name"] for g in each["groups"]] for name, each in communities.items()}
+
+    def __repr__(self) -> str:
+        fits = self.fits
+        return (
+            f"{self.path} holds {len(fits):,} fits of "
+            f"{len(fits) // len(self.record['settings']['models']):,} surveys in "
+            f"{len(fits[CELL].drop_duplicates()):,} cells. They took "
+            f"{fits['cpu_seconds'].sum():,.0f} CPU-seconds, and "
+            f"{(fits['status'] == 'failed').sum():,} failed."
+        )
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        effects = (part["effects"] for part in self._parts("effects"))
+        return summary.summary_table(effects, self._community_errors, self.thresholds, self.groups)
+
+    @property
+    def _community_errors(self) -> pd.DataFrame:
+        return summary.community_errors(self.read("communities", model="msom", term="treatment"))
+
+    @cached_property
+    def _exhibits(self) -> dict[str, "Exhibit"]:
+        from occstan.study.gallery import Gallery
+
+        return Gallery(self._summary, self.record, self.read).exhibits()
+
+    def _parts(self, *tables: str) -> Iterator[dict[str, pd.DataFrame]]:
+        if not (parts := list_parts(self.path)):
+            raise InputError(f"{self.path} has no finished replicates yet. Run the study first.")
+        for part in parts:
+            yield {name: to_frame(t) for name, t in read_part(self.path, part, tables).items()}
+
+    def _plain(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Without the columns that only a study of groups or named communities needs."""
+        if self.groups != {"": []}:
+            return table
+        return table.drop(columns=["community", "wrong_labels"], errors="ignore")

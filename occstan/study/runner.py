@@ -1,0 +1,90 @@
+"""Running a study into a folder, from wherever an earlier run stopped."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import loky
+
+from occstan.study.dispatch import progress_bar, run_jobs
+from occstan.study.folder import check_folder, locked, write_record
+from occstan.study.forecast import Forecast, forecast
+from occstan.study.jobs import prepare_worker
+from occstan.study.plan import Plan
+from occstan.study.results import StudyResults
+from occstan.study.settings import read_study
+from occstan.study.store import PART_ROWS, Writer
+from occstan.study.workers import check_workers, open_workers
+
+MOST_PARTS = 300
+
+
+def run_study(
+    file: str | Path | Mapping[str, Any],
+    out: str | Path,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    replicates: int | None = None,
+    species: list[int] | None = None,
+    report: bool = True,
+    progress: bool = True,
+) -> StudyResults:
+    """Simulate and fit whatever the folder still lacks of a study.
+
+    Args:
+        file: a TOML study file, or the same as a dictionary.
+        out: the folder. It may hold an earlier run with the same settings.
+        workers: processes on this machine; by default one for each core.
+        scheduler: the address of a Dask scheduler, whose workers then do the fitting.
+        replicates: use this number in place of the file's.
+        species: use these community sizes in place of the file's.
+        report: end by writing the summary, the figures and the report.
+        progress: show a progress bar.
+    """
+    study, text = read_study(file, replicates=replicates, species=species)
+    folder, fitting = Path(out).expanduser(), study.fitting
+    check_workers(workers, scheduler)
+    check_folder(folder, study)
+    name = hashlib.sha256(bytes(folder.resolve())).hexdigest()[:12]
+    with locked(folder), open_workers(workers, scheduler, name) as pool:
+        # Checked again, since another run may have ended before the lock was taken.
+        record = check_folder(folder, study)
+        plan = Plan(study, folder)
+        total, needs = plan.missing.size, (fitting.sampler.engine, fitting.models)
+        versions: dict[str, str] = {}
+        if plan.surveys_left and scheduler is None:
+            versions = prepare_worker(*needs)
+        elif plan.surveys_left:
+            versions = pool.submit(prepare_worker, *needs).result()
+        write_record(folder, record, study, text, versions)
+        writer = Writer(folder, max(PART_ROWS, study.rows // MOST_PARTS))
+        try:
+            with progress_bar("Surveys", total, total - plan.surveys_left, progress) as advance:
+                for job, tables in run_jobs(plan.jobs(pool.count), pool, writer.save_if_due):
+                    writer.add(tables)
+                    advance(len(job.replicates))
+        finally:
+            writer.save()
+    results = StudyResults.open(folder)
+    if report:
+        results.summarise()
+    return results
+
+
+def forecast_study(
+    file: str | Path | Mapping[str, Any],
+    out: str | Path | None = None,
+    *,
+    workers: int | None = None,
+    replicates: int | None = None,
+    species: list[int] | None = None,
+) -> Forecast:
+    """Count the fits that `run_study` would make, and time a few. Nothing is written."""
+    study, _ = read_study(file, replicates=replicates, species=species)
+    check_workers(workers, None)
+    folder = None if out is None else Path(out).expanduser()
+    if folder is not None:
+        check_folder(folder, study)
+    return forecast(Plan(study, folder), workers or loky.cpu_count())

@@ -1,0 +1,140 @@
+"""Workers that run jobs: processes on this machine, or those of a Dask cluster."""
+
+import os
+import shutil
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+import loky
+import psutil
+
+from occstan.errors import InputError
+
+# Each worker has one core, so the linear algebra must not start threads of its own.
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+MAX_WORKERS = 1024
+
+
+class Workers(Protocol):
+    @property
+    def count(self) -> int:
+        """How many jobs can run at once, just now."""
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]: ...
+
+    def recover(self, error: BaseException) -> bool:
+        """Whether `error` means that a worker died, so that its job should be sent again."""
+
+
+@contextmanager
+def open_workers(
+    count: int | None = None, scheduler: str | None = None, name: str | None = None
+) -> Iterator[Workers]:
+    """Start `count` processes (by default one for each core), or connect to a Dask scheduler.
+
+    Args:
+        name: marks the temporary files of local workers. What an earlier run under this name
+            left when it was killed is removed, so no two runs may use one name at once.
+    """
+    check_workers(count, scheduler)
+    if scheduler is not None:
+        from occstan.study.cluster import connect
+
+        with connect(scheduler) as cluster:
+            yield cluster
+        return
+    prefix = f"occstan-workers-{name or ''}-"
+    for stale in Path(tempfile.gettempdir()).glob(f"{prefix}*") if name else ():
+        _clear(stale)
+    pool = LocalWorkers(count or loky.cpu_count(), Path(tempfile.mkdtemp(prefix=prefix)).resolve())
+    try:
+        yield pool
+    finally:
+        pool.stop()
+
+
+def check_workers(count: int | None, scheduler: str | None) -> None:
+    if count is not None and scheduler is not None:
+        raise InputError("Give workers or a scheduler, not both: a cluster has its own workers.")
+    if count is not None and not 1 <= count <= MAX_WORKERS:
+        raise InputError(f"The number of workers must be from 1 to {MAX_WORKERS}, not {count}.")
+
+
+class LocalWorkers:
+    """A pool whose processes keep all their temporary files under `scratch`."""
+
+    def __init__(self, count: int, scratch: Path) -> None:
+        self.count = count
+        self.scratch = scratch
+        self.pool: loky.ProcessPoolExecutor | None = None
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:
+        if self.pool is None:
+            self.scratch.mkdir(mode=0o700, exist_ok=True)
+            # Unlike the standard pool, loky's does not run the user's script again in each worker.
+            self.pool = loky.ProcessPoolExecutor(
+                self.count,
+                initializer=_start_worker,
+                initargs=(os.getpid(), self.scratch),
+                env=ONE_THREAD | {"TMPDIR": str(self.scratch)},
+            )
+        return self.pool.submit(function, *arguments)
+
+    def recover(self, error: BaseException) -> bool:
+        if not isinstance(error, loky.BrokenProcessPool):
+            return False
+        self.stop()
+        return True
+
+    def stop(self) -> None:
+        if self.pool is not None:
+            self.pool.shutdown(kill_workers=True)
+            self.pool = None
+        _clear(self.scratch)
+
+
+def _start_worker(coordinator: int, scratch: Path) -> None:
+    # Ctrl-C is for the coordinator. Samplers inherit this, so it is never taken for a failed fit.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with, args=(coordinator, scratch), daemon=True).start()
+
+
+def _end_with(coordinator: int, scratch: Path) -> None:
+    """If the coordinator is killed outright, clear up after it and end this worker."""
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(coordinator)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    try:
+        # Moved first, so that the job still running in this worker can start no new fit there.
+        ending = scratch.with_name(f"{scratch.name}-ending")
+        with suppress(OSError):
+            scratch.rename(ending)
+        for child in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
+        _clear(ending)
+    finally:
+        os._exit(1)
+
+
+def _clear(scratch: Path) -> None:
+    """Remove a pool's temporary files, and end the samplers that dead workers left there."""
+    with suppress(OSError):
+        if any(scratch.iterdir()):
+            for process in psutil.process_iter():
+                with suppress(psutil.Error):
+                    # The first test finds a sampler; the second spares a shell that looks on.
+                    inside = Path(process.cwd()).is_relative_to(scratch)
+                    if inside and "occstan-workers-" in process.environ().get("TMPDIR", ""):
+                        process.kill()
+    shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,159 @@
+"""However a run is stopped, the same command ends with the rows of an unbroken one."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from pandas.testing import assert_frame_equal
+
+from occstan import OccstanError, SamplingError, StudyResults, run_study
+from occstan.study import replicate, store
+from occstan.study.jobs import Job, run_job
+from occstan.study.settings import read_study
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+    return found
+
+
+def alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def freeze_sampler(parent):
+    """Stop a sampler under `parent` in its tracks, so that the run cannot end by itself."""
+    for process in parent.children(recursive=True):
+        with suppress(psutil.Error):
+            if process.name().startswith(("ssom", "msom", "hybrid")):
+                process.suspend()
+                time.sleep(0.02)
+                if process.status() == psutil.STATUS_STOPPED:
+                    return process
+    return None
+
+
+@pytest.fixture
+def start():
+    """Start Python programs, and end whatever is left of them after the test."""
+    started = []
+
+    def launch(*arguments, **options):
+        command = [sys.executable, *map(str, arguments)]
+        started.append(psutil.Popen(command, start_new_session=True, **options))
+        return started[-1]
+
+    yield launch
+    for process in started:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+
+@pytest.mark.parametrize("blow", ["ctrl-c", "coordinator", "everything", "worker", "sampler"])
+def test_a_killed_run_resumes(blow, tiny, unbroken, study_file, start, tmp_path, monkeypatch):
+    out, temporary = tmp_path / "out", tmp_path / "temporary"
+    temporary.mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    run = start(
+        *("-c", "from occstan.cli import main; main()", "study", study_file(tiny)),
+        *("--out", out, "--workers", 1, "--no-report"),
+        env=os.environ | {"TMPDIR": str(temporary)},
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    until(lambda: store.list_parts(out))
+    sampler = until(lambda: freeze_sampler(run))
+    family = run.children(recursive=True)
+    {
+        "ctrl-c": lambda: os.killpg(run.pid, signal.SIGINT),
+        "coordinator": run.kill,
+        "everything": lambda: os.killpg(run.pid, signal.SIGKILL),
+        "worker": lambda: sampler.parent().kill(),
+        "sampler": sampler.kill,
+    }[blow]()
+    said = run.communicate(timeout=120)[1]
+    until(lambda: not any(map(alive, family)))
+    assert "Traceback" not in said
+    assert (run.returncode == 0) == (blow in ("worker", "sampler"))
+    assert blow == "everything" or not list(temporary.iterdir())
+    assert ("same command resumes" in said) == (blow == "ctrl-c")
+    saved = StudyResults.open(out).fits
+    assert run.returncode == 0 or 0 < len(saved) < 72
+
+    resumed = run_study(tiny, out, workers=1, report=False)
+    assert_frame_equal(resumed.effects, unbroken.effects, check_exact=True)
+    assert saved["cpu_seconds"].isin(resumed.fits["cpu_seconds"]).all()
+    assert not list(temporary.iterdir()) and not list(out.rglob(".partial*"))
+
+
+def test_a_disk_that_fills_between_two_tables(tiny, unbroken, tmp_path, monkeypatch):
+    write, calls = store.write_parquet, []
+
+    def fill_up(table, file):
+        calls.append(table)
+        if len(calls) > 3 and "cpu_seconds" in table.column_names:
+            file.write(b"PAR1")
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        write(table, file)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "write_parquet", fill_up)
+        with pytest.raises(OccstanError, match="No space left"):
+            run_study(tiny, tmp_path, workers=1, report=False)
+    partway = StudyResults.open(tmp_path)
+    assert len(partway.effects) == 8 * len(partway.fits) < len(unbroken.effects)
+    monkeypatch.setattr("occstan.study.runner.PART_ROWS", 100)
+    resumed = run_study(tiny, tmp_path, workers=1, report=False)
+    assert len(store.list_parts(tmp_path)) > 2
+    assert_frame_equal(resumed.effects, unbroken.effects, check_exact=True)
+    assert_frame_equal(resumed.summary, unbroken.summary, check_exact=True)
+
+
+def test_a_fit_that_fails_on_a_full_disk_is_not_kept_as_a_failure(tiny, monkeypatch):
+    def fail(*arguments, **options):
+        raise SamplingError("The output is cut short.")
+
+    monkeypatch.setattr(replicate, "sample_posterior", fail)
+    study, _ = read_study(tiny)
+    job = Job(study.cells[0], [1], study.fitting)
+    assert set(run_job(job)["fits"]["reason"]) == {"The output is cut short."}
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=0))
+    with pytest.raises(OccstanError, match="is full"):
+        run_job(job)
+
+
+def test_dask_gives_the_same_rows_though_a_worker_is_killed(tiny, unbroken, start, tmp_path):
+    from concurrent.futures import ThreadPoolExecutor
+
+    from distributed import LocalCluster
+
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        address, out = cluster.scheduler_address, tmp_path / "out"
+        options = ["--nthreads", 1, "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
+        options += ["--local-directory", tmp_path / "dask"]
+        workers = [start("-m", "dask", "worker", address, *options) for _ in range(2)]
+        cluster.wait_for_workers(2, timeout=120)
+        run = thread.submit(run_study, tiny, out, scheduler=address, report=False)
+        until(lambda: freeze_sampler(workers[0]))
+        until(lambda: store.list_parts(out))
+        assert not run.done()
+        os.killpg(workers[0].pid, signal.SIGKILL)
+        results = run.result(timeout=120)
+    assert_frame_equal(results.effects, unbroken.effects, check_exact=True)
+    assert results.record["runs"][0]["versions"] == unbroken.record["runs"][0]["versions"]
