@@ -18,7 +18,7 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "visit": ("visit", "occasion"),
     "species": ("species",),
     "detected": ("detected", "detection", "count", "y", "present", "presence"),
-    "season": ("year", "season"),
+    "season": ("year", "season", "yr", "survey year", "survey_year", "sampling_year"),
     "covariate": (),
 }
 KEYS = ("site", "visit", "species", "detected")

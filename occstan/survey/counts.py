@@ -10,7 +10,7 @@ from occstan.survey.columns import KEYS, Columns
 from occstan.survey.gather import representatives, spare_columns
 from occstan.survey.labels import nearest
 from occstan.survey.tables import TOTALS, is_unnamed
-from occstan.survey.values import UNREADABLE, detection_marks
+from occstan.survey.values import UNREADABLE, detection_marks, numbers
 
 # Whole numbers under these words describe the visit or the site. They are not counts of a species.
 COVARIATE_WORDS = re.compile(
@@ -18,7 +18,7 @@ COVARIATE_WORDS = re.compile(
     r"(?:id|year|season|month|week|day|doy|date|time|hour|tod|minutes|duration|effort|observers?"
     r"|wind|rain|clouds?|temp|temperature|weather|noise|elev|elevation|altitude|area|habitat"
     r"|treated|treatment|control|block|plot|transect|latitude|longitude|lat|lon|notes?|comments?"
-    r"|x|y|easting|northing|richness)"
+    r"|x|y|easting|northing|remarks?|richness)"
 )
 # A real species is hardly ever detected again this many times without once being missed.
 UNFAILING_REPEATS = 8
@@ -56,9 +56,9 @@ def species_columns(table: Table, others: list[str]) -> dict[str, str]:
             continue
         marks = detection_marks(table, column)
         readable, unreadable = (marks >= 0).sum(), (marks == UNREADABLE).sum()
-        if unreadable and readable <= unreadable:
+        if readable < unreadable:
             continue
-        never_zero = np.isin(marks, (1, UNREADABLE)).all() and len(table.distinct(column)[0]) > 1
+        never_zero = np.isin(marks, (1, UNREADABLE)).all() and _several_numbers(table, column)
         site = table.cells["site"].cat.codes.to_numpy()[marks == 1]
         repeats = len(site) - len(np.unique(site))
         unfailing = repeats >= UNFAILING_REPEATS and (marks == 0).any()
@@ -71,6 +71,10 @@ def species_columns(table: Table, others: list[str]) -> dict[str, str]:
             )
         names[column] = column
     return names
+
+
+def _several_numbers(table: Table, column: str) -> bool:
+    return bool(np.isfinite(numbers(table.distinct(column)[0], ".")).sum() > 1)
 
 
 def check_nothing_overlooked(table: Table, roles: Columns) -> None:
@@ -100,5 +104,5 @@ def check_nothing_overlooked(table: Table, roles: Columns) -> None:
 
 
 def _describes_sites(table: Table, name: str) -> bool:
-    texts, site = table.distinct("site")
-    return not representatives(table, name, site, len(texts))[1].any()
+    site = table.cells["site"].cat
+    return not representatives(table, name, site.codes.to_numpy(), len(site.categories))[1].any()

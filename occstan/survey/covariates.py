@@ -11,7 +11,6 @@ from occstan.survey import values
 from occstan.survey.cells import Mask, Table, first, spread
 from occstan.survey.dates import column_dates, day_numbers, hours, years
 from occstan.survey.labels import misspelling
-from occstan.survey.survey import kind_of as kind_of
 
 # One of number, boolean, text, time, date, or DATE_FROM and a year.
 Kind = str

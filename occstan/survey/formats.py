@@ -65,6 +65,7 @@ def read_delimited(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
+            low_memory=False,  # joining the categories of many chunks is slow in wide tables
         )
     except pd.errors.ParserError as error:
         if line := re.search(r"fields in line (\d+)", str(error)):
@@ -73,11 +74,10 @@ def read_delimited(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str,
     return grid, separator, widths[separator]
 
 
-def _regularity(widths: list[int]) -> tuple[bool, int]:
-    """How much lines with these numbers of fields look like a table."""
-    split = Counter(width for width in widths if width > 1)
-    # With nothing split, the file is one column and the last separator, the comma, is harmless.
-    return bool(split), max(split.values(), default=0)
+def _regularity(widths: list[int]) -> int:
+    """The most lines that split alike. If none do, the first separator, the tab, is harmless."""
+    most = max(Counter(width for width in widths if width > 1).values(), default=0)
+    return 0 if most == 1 and widths[0] == 1 else most
 
 
 def too_many_fields(path: Path, row: int) -> InputError:

@@ -29,12 +29,14 @@ from occstan.survey.counts import (
     species_columns,
 )
 from occstan.survey.dates import dates
+from occstan.survey.gather import spare_columns
 from occstan.survey.tables import is_unnamed
 
 # Numbered columns such as y.1, date_2 or Visit 3, by stem and then by visit.
 Families = dict[str, dict[str, str]]
 
 NUMBERED = re.compile(r"(.*?)[._ -]?\[?0*([0-9]{1,6})\]?")
+DAY_AND_MONTH = re.compile("[0-9]{1,2}[- ](?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 DETECTION_STEMS = (*USUAL_NAMES["detected"], "", "visit", "occasion", "occ", "v", "o", "det", "rep")
 
 
@@ -75,6 +77,13 @@ def long_form(table: Table, columns: Columns, listed: list[str] | None) -> tuple
             names = {name: name for name in detected}
         elif listed:
             names = listed_columns(table, listed)
+            rest = [
+                n for n in spare_columns(table) if may_be_species(n) and n not in names.values()
+            ]
+            if names and (rest := [name for name in rest if looks_like_detections(table, name)]):
+                table = table.noting(
+                    f"Not listed as species, so read as covariates: {listing(rest)}."
+                )
         else:
             others = [*visit, *columns.find(table, "site"), *columns.find(table, "covariate")]
             names = species_columns(table, others)
@@ -91,7 +100,7 @@ def _families(table: Table) -> Families:
     is_date = ~np.isnat(dates(pd.Series(table.columns, dtype="str"), "dmy"))
     is_date |= ~np.isnat(dates(pd.Series(table.columns, dtype="str"), "mdy"))
     for column, dated in zip(table.columns, is_date, strict=True):
-        if dated:
+        if dated or DAY_AND_MONTH.fullmatch(fold(column)):
             families[""][column] = column
         elif not is_unnamed(column) and (match := NUMBERED.fullmatch(column)):
             family = families[stems.setdefault(fold(match[1]), match[1])]

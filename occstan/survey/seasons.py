@@ -96,7 +96,7 @@ def _from_dates(tables: Tables, picks: set[str]) -> Evidence:
                 found[role] = column, read
                 break
     if not found:
-        return {}
+        return _from_visit_names(tables)
     days = {role: read.times.astype("datetime64[D]") for role, (_, read) in found.items()}
     distinct = np.unique(np.concatenate([pd.unique(day) for day in days.values()]))
     distinct = distinct[~np.isnat(distinct)]
@@ -111,6 +111,19 @@ def _from_dates(tables: Tables, picks: set[str]) -> Evidence:
         role: (found[role][0], categorical(labels, pd.Index(distinct).get_indexer(pd.Index(day))))
         for role, day in days.items()
     }
+
+
+def _from_visit_names(tables: Tables) -> Evidence:
+    """Visits that all have a year in their name, such as 2023 or May 2024."""
+    evidence = {}
+    for role in ("detections", "visits"):
+        if table := getattr(tables, role):
+            texts, codes = table.distinct("visit")
+            named = texts.str.extract("(?:^|[^0-9])((?:19[5-9]|20[0-4])[0-9])(?:$|[^0-9])")[0]
+            if named.isna().any():
+                return {}
+            evidence[role] = "visit", categorical(named, codes)
+    return evidence
 
 
 def _within(days: Times, period: str) -> list[str]:

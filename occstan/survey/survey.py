@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -72,7 +72,10 @@ class Survey:
         if name in self.kinds:
             return self.kinds[name]
         frames = (self.sites, self.visits, self.species)
-        return kind_of(next(frame[name] for frame in frames if name in frame))
+        column = next(frame[name] for frame in frames if name in frame)
+        if pd.api.types.is_bool_dtype(column):
+            return "boolean"
+        return "number" if pd.api.types.is_numeric_dtype(column) else "text"
 
     def naive_occupancy(self) -> pd.DataFrame:
         """By species: detections, sites with one, and their share of the sites surveyed for it."""
@@ -97,10 +100,3 @@ class Survey:
             f"{len(self.species):,} species, {len(self.sites):,} sites, "
             f"{len(self.visits):,} visits made, {self.detection_counts.sum():,} detections"
         )
-
-
-def kind_of(column: pd.Series) -> Literal["number", "boolean", "text"]:
-    """How a covariate is held. Dates and times are held as numbers."""
-    if pd.api.types.is_bool_dtype(column):
-        return "boolean"
-    return "number" if pd.api.types.is_numeric_dtype(column) else "text"

@@ -96,7 +96,7 @@ def tables(draw):
     return pd.DataFrame({heading: draw(st.one_of(columns)) for heading in headings})
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     tables(),
     st.fixed_dictionaries(

@@ -12,6 +12,8 @@ DATED = "site,date,detected|a,{},1|a,{},0|a,{},0|a,{},1"
         ("site,Season,y1,y2|a,2023,1,0|b,2024,0,1", {}),
         ("site,yr,y1,y2|a,2023,1,0|a,2024,0,1", {"columns": {"season": "yr"}}),
         (DATED.format("2023-05-01", "2023-06-01", "2024-05-01", "2024-06-01"), {}),
+        ("site,Survey year,y1,y2|a,2023,1,0|b,2024,0,1", {}),
+        ("site,visit,detected|a,May 2023,1|a,2024 early,0|a,2024 late,1", {}),
         (DATED.format(45047, 45078, 45413, 45444), {}),
         (DATED.format(20230501, 20230601, 20240501, 20240601), {}),
         ("site,y1,y2,y3,date1,date2,date3|a,1,0,1,2023-05-01,2024-05-01,2024-06-01", {}),

@@ -54,6 +54,10 @@ def test_other_encodings_are_named_not_guessed(tmp_path, encoding):
     assert read_table(path, locale=Locale(encoding=encoding)).frame.to_dict("list") == CELLS
 
 
+def test_one_column_is_not_split(write):
+    assert read_table(write("t.csv", "species\nowl, barn\n")).text(0, "species") == "owl, barn"
+
+
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(write):
     table = read_table(write("t.csv", 'Title\n\nsite,note\na,"two\nlines"\n\nb,x\n'))
     assert list(table.frame.index) == [4, 6]
