@@ -95,9 +95,9 @@ def compare(
     _run("compare", **locals())
 
 
-def _run(name: str, read: SurveyReader, **options: Any) -> None:
-    """The options have the names of the API's arguments, but for the priors."""
-    from occstan import api
+def call_api(name: str, read: SurveyReader, **options: Any) -> Any:
+    """Call it with progress shown. Options are named as its arguments are, but for the priors."""
+    import occstan
     from occstan.results.plan import SamplingWarning, logger
 
     scales = {field: options.pop(key) for key, field in PRIOR_OPTIONS.items()}
@@ -108,10 +108,12 @@ def _run(name: str, read: SurveyReader, **options: Any) -> None:
     try:
         # The printed result has these warnings, in their place.
         with warnings.catch_warnings(action="ignore", category=SamplingWarning):
-            result = getattr(api, name)(read(), priors=priors or None, **options)
+            return getattr(occstan, name)(read(), priors=priors or None, **options)
     finally:
         logger.removeHandler(progress)
+
+
+def _run(name: str, out: Path, **options: Any) -> None:
+    result = call_api(name, out=out, **options)
     seed = f" (seed {result.seed})" if hasattr(result, "seed") else ""
-    typer.echo(
-        f"{result}\n\nSaved in {options['out']}{seed}. Open {options['out'] / 'report.html'}"
-    )
+    typer.echo(f"{result}\n\nSaved in {out}{seed}. Open {out / 'report.html'}")

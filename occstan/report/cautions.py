@@ -35,8 +35,8 @@ def sampling_problem(
         return None
     advice = f"--draws {max(1000, 4 * sampler.draws)}, " if len(failed) else ""
     return (
-        f"{MODEL_LABELS[name]}: {', and '.join(problems)}. Do not rely on what the tables "
-        f"mark. Try {advice}fewer terms or narrower priors."
+        f"{MODEL_LABELS[name]}: {', and '.join(problems)}. The tables mark what is in "
+        f"doubt. Try {advice}fewer terms or narrower priors."
     )
 
 
@@ -79,8 +79,8 @@ def failed_checks(checks: pd.DataFrame) -> str | None:
         return None
     parts = listed(f"{check} ({models(names)})" for check, names in failed)
     return (
-        f"The survey differs from what the model expects in {parts}, so intervals may be too "
-        "narrow. The report's checks say what to try."
+        f"The survey does not look quite as the model expects, so intervals may be too narrow. "
+        f"It failed on {parts}; the report's checks say what to try."
     )
 
 
@@ -102,7 +102,7 @@ def detection_changes(check: pd.DataFrame | None) -> str | None:
     outcome = (
         f"changes the MSOM's conclusion for {listed(changed)}"
         if len(changed)
-        else "firmly changes no species' conclusion under MSOM"
+        else "leaves the conclusions on species much as they are"
     )
     return (
         f"{text} The models would read that as an effect on occupancy. Allowing for it {outcome}. "

@@ -1,5 +1,6 @@
 """The conclusions of a fit or a comparison, in words for a reader who is not a statistician."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,8 @@ from occstan.report.words import count, listed, models, richness_effect
 from occstan.survey.survey import Survey
 
 EFFECT_AXIS = "Occupancy if treated minus occupancy if not, with 95% interval"
+MAX_TERMS = 8
+SQUARE = re.compile(r"I\(([^:]+)\*\*2\)")
 
 
 def leading_model(names: Sequence[str]) -> str:
@@ -69,11 +72,15 @@ def on_priors(conclusions: pd.DataFrame) -> list[str]:
     thin = rows.loc[rows["mostly_prior"], "species"].unique()
     if not len(thin):
         return []
-    source = "the other species" if name.iloc[0] in ("msom", "grouped") else "the prior"
+    source = (
+        "the other species"
+        if name.iloc[0] in ("msom", "grouped")
+        else "the prior (what was assumed)"
+    )
     who = listed(thin) if len(thin) <= 5 else f"{len(thin):,} of the species detected"
     return [
         f"For {who}, the estimate under {models(name)} rests more on {source} than on the "
-        "species' own detections."
+        "species' own data."
     ]
 
 
@@ -119,18 +126,21 @@ def on_species(table: pd.DataFrame, differing: pd.DataFrame, close: pd.DataFrame
 def on_occupancy(occupancy: pd.DataFrame, richness: pd.DataFrame) -> list[str]:
     name = leading_model(list(occupancy["model"].unique()))
     rows = occupancy[(occupancy["model"] == name) & (occupancy["detections"] > 0)]
-    top = rows.nlargest(3, "median")
     shares = listed(
-        f"{row.species} ({row.median:.0%} of sites; 95%: {row.lower:.0%} to {row.upper:.0%})"
-        for row in top.itertuples()
+        f"{row.species} ({row.lower:.0%} to {row.upper:.0%} of sites)"
+        for row in rows.nlargest(3, "lower").itertuples()
     )
     if occupancy["species"].nunique() == 1:
-        return [f"Detected at {rows['naive'].iloc[0]:.0%} of sites. Allowing for misses: {shares}."]
+        row = rows.iloc[0]
+        return [
+            f"Detected at {row['naive']:.0%} of the sites. Allowing for misses, it occupies about "
+            f"{row['median']:.0%} (95% interval: {row['lower']:.0%} to {row['upper']:.0%})."
+        ]
     sites = richness[richness["model"] == name]
     return [
-        f"The average site holds about {sites['mean'].mean():.1f} of the listed species "
-        f"({MODEL_LABELS[name]}), of which {sites['detected'].mean():.1f} were detected.",
-        f"Most widespread: {shares}.",
+        f"Under {MODEL_LABELS[name]}, the average site holds about {sites['mean'].mean():.1f} of "
+        f"the listed species, of which {sites['detected'].mean():.1f} were detected.",
+        f"Most surely widespread, with 95% intervals: {shares}.",
     ]
 
 
@@ -138,43 +148,53 @@ def on_terms(table: pd.DataFrame, differing: pd.DataFrame) -> list[str]:
     """From each model's conclusion on each species and occupancy term."""
     verdicts = table.drop(columns=["species", "term", "detections"])
     always = " under every model" if verdicts.shape[1] > 1 else ""
+    terms = list(table["term"].unique())
     sentences = []
-    terms = table["term"].unique()
-    for term in terms[:8]:
-        parts = [
-            f"{phrase} for {listed(names)}"
-            for verdict, phrase in zip(("positive", "negative"), _directions(term), strict=True)
-            if len(
-                names := table.loc[
-                    (verdicts == verdict).all(axis=1) & (table["term"] == term), "species"
-                ]
-            )
-        ]
+    for term in terms[:MAX_TERMS]:
+        opening, *phrases = _phrases(term, terms)
+        parts = []
+        for verdict, phrase in zip(("positive", "negative"), phrases, strict=True):
+            agreed = (verdicts == verdict).all(axis=1) & (table["term"] == term)
+            if agreed.any():
+                parts.append(f"{phrase} for {listed(table.loc[agreed, 'species'])}")
         sentences.append(
-            f"Occupancy{always} {'; it '.join(parts)}."
+            f"{opening} {'; it '.join(parts)}{always and f' ({always.strip()})'}."
             if parts
-            else f"No species responds clearly to {term}{always}."
+            else f"No species responds clearly to {_plain(term)}{always}."
         )
-    if len(terms) > 8:
-        sentences.append(f"The table of conclusions has {count(len(terms) - 8, 'more term')}.")
+    if len(terms) > MAX_TERMS:
+        sentences.append(f"The tables have {count(len(terms) - MAX_TERMS, 'more term')}.")
     if len(differing):
-        pairs = listed(differing["species"] + " on " + differing["term"])
-        sentences.append(f"The conclusion depends on the model for {pairs}.")
-    elif always and len(terms):
+        parts = [
+            f"{_plain(str(term))} for {listed(names)}"
+            for term, names in differing.groupby("term", sort=False)["species"]
+        ]
+        sentences.append(f"The conclusion depends on the model: on {'; on '.join(parts)}.")
+    elif always and terms:
         sentences.append("No conclusion firmly depends on the model.")
     return sentences
 
 
-def _directions(term: str) -> tuple[str, str]:
-    """What a positive and a negative coefficient do to occupancy."""
-    if ":" not in term and term.startswith("I(") and term.endswith("**2)"):
+def _phrases(term: str, terms: list[str]) -> tuple[str, str, str]:
+    """How a sentence opens, and what a positive and a negative coefficient do to occupancy."""
+    if ":" in term:
+        return f"The interaction {term}", "is positive", "is negative"
+    if square := SQUARE.fullmatch(term):
         return (
-            f"curves upward along {term[2:-4]}",
-            f"curves downward (a hump or a steepening fall) along {term[2:-4]}",
+            f"The response to {square[1]}",
+            "bends upward, as in a dip,",
+            "bends downward, as in a hump,",
         )
-    if ":" not in term and term.endswith("]"):
-        return f"is above average in {term}", f"is below average in {term}"
-    return f"rises with {term}", f"falls with {term}"
+    if term.endswith("]"):
+        return f"In {term}, occupancy", "is above average", "is below average"
+    # A curve's slope changes along it, so its sign holds only where the covariate is centred.
+    curved = any(other.startswith(f"I({term}**") for other in terms)
+    opening = f"Around the average {term}, occupancy" if curved else "Occupancy"
+    return opening, f"rises with {term}", f"falls with {term}"
+
+
+def _plain(term: str) -> str:
+    return SQUARE.sub(r"the square of \1", term)
 
 
 def on_prediction(loo: pd.DataFrame) -> str:

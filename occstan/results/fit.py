@@ -95,7 +95,7 @@ class Fit(Predicts, Sampled):
         """The probability that each species is at each site, given the data."""
         cells = pd.MultiIndex.from_product([self.survey.species.index, self.survey.sites.index])
         labels = {
-            name: pd.Categorical.from_codes(codes, level)
+            name: pd.Categorical.from_codes(codes, level.rename(None))
             for name, codes, level in zip(
                 ("species", "site"), cells.codes, cells.levels, strict=True
             )
@@ -221,7 +221,10 @@ class Fit(Predicts, Sampled):
             "divergences": int(draws.divergences),
             "versions": self.versions,
         }
-        return record, {name: getattr(draws, name) for name in DRAW_ARRAYS}
+        arrays = {name: getattr(draws, name) for name in DRAW_ARRAYS}
+        if self.posterior.effects is not None:  # Slow to compute again if sites all differ.
+            arrays["effects"] = self.posterior.effects
+        return record, arrays
 
     @classmethod
     def _from_contents(cls, survey: Survey, record: dict[str, Any], arrays: dict[str, Any]) -> Self:
@@ -231,5 +234,7 @@ class Fit(Predicts, Sampled):
         index = groups.index if groups else None
         model = Model(record["model"], design, survey.detections, priors, index)
         draws = Draws(**{n: arrays[n] for n in DRAW_ARRAYS}, divergences=record["divergences"])
-        posterior = Posterior.of(model, draws, Sampler(**record["sampler"]))
+        effects = arrays.get("effects")
+        summary = None if effects is None else summarise(effects)
+        posterior = Posterior(draws, Sampler(**record["sampler"]), effects, summary)
         return cls(survey, formulas, model, posterior, record["seed"], record["versions"], groups)

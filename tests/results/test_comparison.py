@@ -1,0 +1,127 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import occstan
+
+SUMMARIES = "mean,sd,lower,median,upper,p_positive,rhat,ess_bulk,ess_tail"
+
+
+def assert_agrees_with_jags(effects, path):
+    both = effects.merge(pd.read_csv(path), on=["model", "species"], suffixes=("", "_jags"))
+    assert len(both) == len(effects)
+    assert (both["detections"] == both["detections_jags"]).all()
+    error = np.hypot(both["sd"] / both["ess_bulk"] ** 0.5, both["sd_jags"] / both["ess"] ** 0.5)
+    assert ((both["mean"] - both["mean_jags"]).abs() < 4 * error).all()
+    for end in ("lower", "upper"):
+        np.testing.assert_allclose(both[end], both[f"{end}_jags"], atol=0.06)
+
+
+def test_effects_agree_with_jags(compared, reference):
+    assert_agrees_with_jags(compared.effects, reference / "medium" / "jags_effects.csv")
+
+
+@pytest.mark.shared
+def test_cabodevilla_agrees_with_jags(shared_data, reference):
+    folder = shared_data / "cabodevilla"
+    comparison = occstan.compare(
+        folder / "detections.csv", sites=folder / "sites.csv", treatment="irrigated", seed=1
+    )
+    assert_agrees_with_jags(comparison.effects, reference / "cabodevilla_jags_effects.csv")
+    assert (comparison.conclusions["conclusion"] == "not detected").sum() == 3 * 5
+
+
+def test_tables_have_their_columns_in_order(compared):
+    marks = "converged,divergences"
+    assert ",".join(compared.effects) == f"model,species,detections,{SUMMARIES},{marks}"
+    assert (
+        ",".join(compared.coefficients) == f"model,species,process,term,{SUMMARIES},{marks},scale"
+    )
+    spreads = compared.coefficients.query("species == 'community sd'")
+    assert spreads.groupby("model")["term"].agg(list).to_dict() == {
+        "msom": ["intercept", "treated", "intercept"],
+        "hybrid": ["intercept", "intercept"],
+    }
+
+
+def test_fit_gives_the_draws_of_compare_on_any_number_of_cores(compared, medium):
+    fit = occstan.fit(medium, treatment="treated", model="hybrid", seed=1, cores=1)
+    pd.testing.assert_frame_equal(fit.effects, compared.fits["hybrid"].effects)
+
+
+def test_community_figures_add_up(compared, medium):
+    fit = compared.fits["msom"]
+    community = fit.community.set_index("quantity")["mean"]
+    assert community["mean effect"] == pytest.approx(fit.effects["mean"].mean())
+    assert community["effect on richness"] == pytest.approx(fit.effects["mean"].sum())
+    by_arm = fit.richness["mean"].groupby(medium.sites["treated"].to_numpy()).mean()
+    assert community["richness difference"] == pytest.approx(by_arm[1] - by_arm[0], abs=0.1)
+    assert ((fit.presence["probability"] == 1) == fit.presence["detected"]).all()
+    assert (fit.richness["lower"] >= fit.richness["detected"]).all()
+    assert fit.findings[0].startswith("Treated sites hold more species")
+
+
+def test_loo_and_the_export_agree_with_arviz(compared):
+    import arviz_stats
+
+    fit = compared.fits["hybrid"]
+    tree = fit.to_arviz(log_likelihood=True)
+    means = tree.posterior["effect"].mean(["chain", "draw"])
+    np.testing.assert_allclose(means, fit.effects["mean"])
+    assert list(tree.posterior["pooled_occupancy_term"]) == ["intercept"]
+    terms = tree.log_likelihood["detections"].isel(species=[0, 1, 2])
+    expected = arviz_stats.base.array_stats.loo(terms.to_numpy(), chain_axis=0, draw_axis=1)[0]
+    ours = compared.loo_terms.query("model == 'hybrid'")["elpd"][:60]
+    np.testing.assert_allclose(ours, expected.ravel(), atol=1e-6)
+
+
+def test_the_jags_style_summary_has_every_row(compared):
+    fit = compared.fits["msom"]
+    table = fit.summary(style="jags")
+    np.testing.assert_allclose(table["mean"], fit.summary()["mean"])
+    assert table.index[0] == f"lambda[{fit.survey.species.index[0]}]"
+    assert table.index[-1] == "detection[community sd, intercept]"
+
+
+def test_a_treatment_that_only_hides_species_is_caught(simulate):
+    hidden = simulate((12, 60, 4), detection=np.resize([0.7, 0.15], 60)[:, None])
+    comparison = occstan.compare(hidden, treatment="treated", seed=1)
+    assert "harmed" in set(comparison.conclusions["conclusion"])
+    check = comparison.detection_check.iloc[-1]
+    assert check["lower"] < np.log(0.15 / 0.85 * 0.3 / 0.7) < check["upper"] < 0
+    assert any("harder to detect" in text for text in comparison.warnings)
+
+    allowed = occstan.compare(hidden, treatment="treated", detection="~ treated", seed=1)
+    assert allowed.detection_fit is None
+    assert allowed.detection_check.iloc[-1]["median"] == check["median"]
+    assert not any("harder to detect" in text for text in allowed.warnings)
+
+
+def test_groups_are_pooled_apart_and_a_small_one_is_named(simulate):
+    groups = ["bee"] * 6 + ["moth"] * 6 + ["wasp"]
+    rising = np.resize([0.2, 0.8], 40)
+    occupancy = np.array([rising] * 6 + [1 - rising] * 6 + [rising])[..., None]
+    species = {"species": [f"sp{n}" for n in range(13)], "guild": groups}
+    survey = simulate((13, 40, 4), occupancy, species=species)
+    comparison = occstan.compare(survey, treatment="treated", group="guild", seed=1)
+    assert list(comparison.fits) == ["ssom", "msom", "hybrid", "grouped"]
+    fit = comparison.fits["grouped"]
+    means = fit.coefficients.query("term == 'treated'").set_index("species")
+    assert (
+        means.loc["community mean (moth)", "upper"] < 0 < means.loc["community mean (bee)", "lower"]
+    )
+    assert "community mean (wasp)" not in means.index
+    assert list(fit.to_arviz().posterior["group"]) == ["bee", "moth"]
+    assert any("Too small to pool" in text and "wasp" in text for text in comparison.warnings)
+
+
+def test_with_no_treatment_conclusions_are_about_covariates(simulate):
+    height = np.linspace(0, 1, 80)
+    occupancy = np.array([height, height, 1 - height])[..., None]
+    comparison = occstan.compare(
+        simulate((3, 80, 4), occupancy, height=height), occupancy="~ height", seed=1
+    )
+    assert list(comparison.fits) == ["ssom", "msom"]
+    assert comparison.effects is None
+    assert any("rises with height for sp0 and sp1" in text for text in comparison.findings)
+    assert any("falls with height for sp2" in text for text in comparison.findings)
