@@ -78,6 +78,8 @@ def plot_intervals(
         weight, colour = "bold" if name in marked else "normal", INK if count else GREY
         axes.text(-0.015, y, shown, weight=weight, color=colour, **beside)
         axes.text(counts_at, y, f"{count:,}", color=colour, **beside)
+        if np.isnan(species["median"].iloc[y]):
+            axes.text(0.98, y, "no estimate", color=GREY, style="italic", **beside)
     axes.text(counts_at, 1 + 0.05 / rows_height, "Detections", transform=axes.transAxes, ha="right")
 
     axes.hlines(row[1:] - 0.5, 0, 1, transform=beside["transform"], color=FAINT, linewidth=0.5)

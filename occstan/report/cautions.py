@@ -106,7 +106,7 @@ def detection_changes(check: pd.DataFrame | None) -> str | None:
     )
     return (
         f"{text} The models would read that as an effect on occupancy. Allowing for it {outcome}. "
-        "To allow for it in every model, add the treatment to --detection."
+        "To allow for it in every model, add the treatment to the detection formula."
     )
 
 

@@ -60,9 +60,23 @@ def on_community(community: pd.DataFrame) -> str:
             f"clear only under {models(clear)}."
         )
     else:
-        opening = f"Treated sites hold {way} species{' under every model' * (len(rows) > 1)}."
+        opening = f"Treated sites hold {way} species{', under every model' * (len(rows) > 1)}."
     estimate = richness_effect(community[community["model"] == name])
     return f"{opening} Under {MODEL_LABELS[name]}, a treated site holds {estimate}."
+
+
+def _by_direction(table: pd.DataFrame) -> list[tuple[str, pd.Series]]:
+    """The species, by what the models that reach a conclusion say of them."""
+    if table.empty:
+        return []
+    verdicts = table.drop(columns=["species", "detections"])
+    helped, harmed = ((verdicts == verdict).any(axis=1) for verdict in ("helped", "harmed"))
+    said = np.select([helped & harmed, helped], ["helped, or else harmed,", "helped"], "harmed")
+    return [(str(verdict), names) for verdict, names in table["species"].groupby(said)]
+
+
+def _some(species: pd.Series | list[str]) -> str:
+    return listed(species) if len(species) <= 5 else f"{len(species):,} detected species"
 
 
 def on_priors(conclusions: pd.DataFrame) -> list[str]:
@@ -77,10 +91,9 @@ def on_priors(conclusions: pd.DataFrame) -> list[str]:
         if name.iloc[0] in ("msom", "grouped")
         else "the prior (what was assumed)"
     )
-    who = listed(thin) if len(thin) <= 5 else f"{len(thin):,} of the species detected"
     return [
-        f"For {who}, the estimate under {models(name)} rests more on {source} than on the "
-        "species' own data."
+        f"For {_some(list(thin))}, the estimate under {models(name)} rests more on {source} "
+        "than on the species' own data."
     ]
 
 
@@ -99,23 +112,23 @@ def on_species(table: pd.DataFrame, differing: pd.DataFrame, close: pd.DataFrame
                 f"{verdict.capitalize()}{always} ({meaning} likely to occur at a treated site): "
                 f"{listed(names)}."
             )
-    if not sentences:
+    if not sentences and len(table) > 1:
         sentences.append(f"No species is clearly helped or harmed{always}.")
-    if len(differing):
+    for verdict, names in _by_direction(differing):
         sentences.append(
-            f"The conclusion depends on the model for {len(differing):,} species: "
-            f"{listed(differing['species'])}."
+            f"The conclusion depends on the model for {listed(names, 30)}: {verdict} under some "
+            "models only."
         )
-    if len(close):
+    for verdict, names in _by_direction(close):
         sentences.append(
-            f"Too close to call whether the models agree: {listed(close['species'])}. "
-            "An interval ends almost at zero."
+            f"Too close to call: {listed(names)}, {verdict} under some models, with an interval "
+            "that ends almost at zero."
         )
     if always and differing.empty and close.empty:
         sentences.append("No species' conclusion depends on the model.")
     if len(unclear := all_say("unclear")):
         sentences.append(
-            f"The effect is unclear{always} for {len(unclear):,} species. That is not evidence "
+            f"The effect is unclear{always} for {_some(unclear)}. That is not evidence "
             "of no effect: the survey cannot say which way it goes."
         )
     if len(unseen := all_say("not detected")):
@@ -156,7 +169,8 @@ def on_terms(table: pd.DataFrame, differing: pd.DataFrame) -> list[str]:
         for verdict, phrase in zip(("positive", "negative"), phrases, strict=True):
             agreed = (verdicts == verdict).all(axis=1) & (table["term"] == term)
             if agreed.any():
-                parts.append(f"{phrase} for {listed(table.loc[agreed, 'species'])}")
+                whom = f"{phrase} for {listed(table.loc[agreed, 'species'])}"
+                parts.append(whom if table["species"].nunique() > 1 else phrase.rstrip(","))
         sentences.append(
             f"{opening} {'; it '.join(parts)}{always and f' ({always.strip()})'}."
             if parts

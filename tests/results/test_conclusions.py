@@ -2,7 +2,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from occstan.results.conclusions import close_calls, conclude, disagreements, opposite_signs
+from occstan.report.findings import on_species
+from occstan.results.conclusions import (
+    by_model,
+    close_calls,
+    conclude,
+    disagreements,
+    opposite_signs,
+)
 from occstan.results.summary import summarise
 
 
@@ -33,6 +40,18 @@ def test_conclusions_and_disagreements():
     ]
     assert list(opposite_signs(table)["species"]) == ["sp3"]
     assert close_calls(conclusions).empty
+
+    tables = (
+        by_model(conclusions, "conclusion"),
+        disagreements(conclusions),
+        close_calls(conclusions),
+    )
+    helped, harmed_by_some, helped_by_some, unclear, unseen = on_species(*tables)
+    assert helped.startswith("Helped under every model") and helped.endswith("sp0.")
+    assert "sp1: harmed under some" in harmed_by_some
+    assert "sp2: helped under some" in helped_by_some
+    assert "for sp3." in unclear
+    assert "no conclusion: sp4." in unseen
 
 
 def test_noise_alone_raises_no_flag():
