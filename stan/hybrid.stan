@@ -3,6 +3,7 @@ data {
   #include include/data.stan
 }
 transformed data {
+  matrix[K, P] ones = rep_matrix(1, K, P);
   row_vector[P] unpooled_sd = coefficient_sd * (1 - ones_row_vector(M) * pooled);
 }
 parameters {

@@ -2,6 +2,9 @@
 data {
   #include include/data.stan
 }
+transformed data {
+  matrix[K, P] ones = rep_matrix(1, K, P);
+}
 parameters {
   row_vector[M] mu_raw;
   row_vector[S] sigma_raw;

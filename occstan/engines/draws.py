@@ -2,7 +2,17 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from occstan.model.design import Array
+
+
+@dataclass(frozen=True, eq=False)
+class ChainEnds:
+    """Where each of Stan's chains stopped, so that it can carry on."""
+
+    positions: list[dict[str, Array]]
+    step_size: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,9 +25,20 @@ class Draws:
             Only the grouped model has more than one group.
         community_sd: the same for the community's standard deviations.
         divergences: the number of divergent transitions after warm-up.
+        ends: for each group, where its chains stopped. They are not saved with a fit.
     """
 
     coefficients: Array
     community_mean: Array
     community_sd: Array
     divergences: int = 0
+    ends: tuple[ChainEnds, ...] = ()
+
+    def followed_by(self, more: "Draws") -> "Draws":
+        return Draws(
+            np.concatenate([self.coefficients, more.coefficients], axis=1),
+            np.concatenate([self.community_mean, more.community_mean], axis=1),
+            np.concatenate([self.community_sd, more.community_sd], axis=1),
+            self.divergences + more.divergences,
+            more.ends,
+        )

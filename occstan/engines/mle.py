@@ -37,10 +37,12 @@ def maximise(model: Model) -> Optimum:
         data = stan_data(replace(model, name="ssom", detections=detections[None]))
         # The prior still sets the start and the step lengths, but not the answer.
         data["information"] += model.priors.coefficient_sd**-2
-        with workspace(data | {"coefficient_sd": FLAT}) as folder, disable_logging():
+        data["coefficient_sd"] = FLAT
+        with workspace({"data.json": data}) as folder, disable_logging():
             try:
                 found = stan.optimize(
                     str(folder / "data.json"),
+                    algorithm="lbfgs",
                     inits=0,
                     seed=1,
                     output_dir=folder,

@@ -1,5 +1,6 @@
 """Settings for a sampler."""
 
+import math
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -20,20 +21,20 @@ class Sampler(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     engine: Engine = "stan"
-    chains: int = Field(4, ge=2, le=64)
-    warmup: int = Field(300, ge=20)
-    draws: int = Field(1000, ge=20)
-    thin: int = Field(1, ge=1)
-    adapt_delta: float = Field(0.9, gt=0, lt=1)
-    timeout: float | None = Field(None, gt=0)
+    chains: int = Field(default=4, ge=2, le=64)
+    warmup: int = Field(default=300, ge=20)
+    draws: int = Field(default=1000, ge=20)
+    thin: int = Field(default=1, ge=1)
+    adapt_delta: float = Field(default=0.9, gt=0, lt=1)
+    timeout: float | None = Field(default=None, gt=0)
 
-    def more_careful(self) -> Self:
-        """A longer run with smaller steps, that keeps as many draws."""
+    def more_careful(self, shortfall: float, *, diverged: bool) -> Self:
+        """A run over `shortfall` times longer that keeps as many draws, with smaller steps."""
         return self.model_copy(
             update={
                 "warmup": 2 * self.warmup,
-                "thin": 2 * self.thin,
-                "adapt_delta": 1 - (1 - self.adapt_delta) / 5,
+                "thin": self.thin * min(math.ceil(1.3 * shortfall), 4),
+                "adapt_delta": 1 - (1 - self.adapt_delta) / (5 if diverged else 1.5),
             }
         )
 
@@ -44,6 +45,6 @@ FIT_SAMPLERS: dict[Engine, Sampler] = {
     "jags": Sampler(engine="jags", chains=3, warmup=4000, draws=1600, thin=10),
 }
 STUDY_SAMPLERS: dict[Engine, Sampler] = {
-    "stan": Sampler(chains=3, warmup=75, draws=300, adapt_delta=0.8),
+    "stan": Sampler(chains=3, warmup=30, draws=160, adapt_delta=0.8),
     "jags": FIT_SAMPLERS["jags"],
 }

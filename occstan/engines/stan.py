@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from occstan.engines.build import program
-from occstan.engines.draws import Draws
+from occstan.engines.draws import ChainEnds, Draws
 from occstan.engines.process import run_all
 from occstan.engines.sampler import Sampler
 from occstan.engines.stan_data import stan_data
@@ -22,17 +22,50 @@ from occstan.errors import SamplingError
 from occstan.model.design import Array
 from occstan.model.model import Model
 
-EXTRA = []
+# A shorter warm-up tunes the step size alone: the programs' coordinates are already scaled, and
+# a metric learnt from so few draws would be worse than none.
+WARMUP_FOR_METRIC = 200
+
+
+def sample(
+    model: Model, sampler: Sampler, seed: int, *, cores: int = 1, after: ChainEnds | None = None
+) -> Draws:
+    """Run new chains, or carry on those that ended at `after`."""
+    chains = np.arange(sampler.chains) + 1
+    # A chain's random numbers depend on its number, not on which process runs it.
+    batches = np.array_split(chains, min(cores, sampler.chains))
+    commands = [[program(model.name), *_arguments(sampler, seed, ids, after)] for ids in batches]
+    inits = {f"{i}.json": position for i, position in enumerate(after.positions, 1)} if after else {}
+    with workspace({"data.json": stan_data(model), **inits}) as folder:
+        run_all(commands, folder, cores=cores, timeout=sampler.timeout)
+        output, positions = _read([folder / f"{chain}.csv" for chain in chains], sampler.draws)
+
+    shape = (sampler.chains, sampler.draws, len(model.pooled))
+    mean, sd = np.full((2, *shape), np.nan)
+    if model.pooled.any():
+        mean[..., model.pooled] = output["mu"]
+        sd[..., model.pooled] = np.abs(output["sigma"])[..., model.sigma_index]
+    # Stan writes a matrix column by column.
+    for position in positions:
+        position["raw"] = position["raw"].reshape(shape[2], -1).T
+    return Draws(
+        coefficients=output["coefficients"].reshape(*shape, -1).swapaxes(2, 3),
+        community_mean=mean[:, :, None],
+        community_sd=sd[:, :, None],
+        divergences=int(output["divergent__"].sum()),
+        ends=(ChainEnds(positions, float(np.median(output["stepsize__"][:, -1]))),),
+    )
 
 
 @contextmanager
-def workspace(data: dict[str, Any]) -> Iterator[Path]:
-    """A folder of its own for one run, holding `data.json`."""
+def workspace(files: dict[str, dict[str, Any]]) -> Iterator[Path]:
+    """A folder of its own for one run, holding these JSON files."""
     try:
-        with TemporaryDirectory(prefix="occstan-") as name:
-            text = json.dumps(data, default=lambda array: array.tolist())
-            Path(name, "data.json").write_text(text, encoding="ascii")
-            yield Path(name)
+        with TemporaryDirectory(prefix="occstan-") as folder:
+            for name, values in files.items():
+                text = json.dumps(values, default=lambda array: array.tolist())
+                Path(folder, name).write_text(text, encoding="ascii")
+            yield Path(folder)
     except OSError as error:
         raise SamplingError(
             f"Cannot use the temporary folder: {error.strerror or error}. "
@@ -40,46 +73,51 @@ def workspace(data: dict[str, Any]) -> Iterator[Path]:
         ) from error
 
 
-def sample(model: Model, sampler: Sampler, seed: int, *, cores: int = 1) -> Draws:
-    # A chain's random numbers depend on its number, not on which process runs it.
-    batches = np.array_split(np.arange(sampler.chains) + 1, min(cores, sampler.chains))
-    commands = [[program(model.name), *_arguments(sampler, seed, ids)] for ids in batches]
-    with workspace(stan_data(model)) as folder:
-        run_all(commands, folder, cores=cores, timeout=sampler.timeout)
-        chains = [_read(folder / f"{chain + 1}.csv", sampler.draws) for chain in range(sampler.chains)]
-    columns = {name: np.stack([chain.pop(name) for chain in chains]) for name in list(chains[0])}
-
-    shape = (sampler.chains, sampler.draws, len(model.pooled))
-    mean, sd = np.full((2, *shape), np.nan)
-    if model.pooled.any():
-        mean[..., model.pooled] = columns["mu"]
-        sd[..., model.pooled] = np.abs(columns["sigma"])[..., model.sigma_index]
-    return Draws(
-        # Stan writes a matrix column by column.
-        coefficients=columns["coefficients"].reshape(*shape, -1).swapaxes(2, 3),
-        community_mean=mean[:, :, None],
-        community_sd=sd[:, :, None],
-        divergences=int(columns["divergent__"].sum()),
-    )
+def can_carry_on(sampler: Sampler) -> bool:
+    """Whether the chains' ends say all that there is to know, with no learnt metric besides."""
+    return sampler.warmup < WARMUP_FOR_METRIC
 
 
-def _arguments(sampler: Sampler, seed: int, chains: Any) -> list[str]:
+def _arguments(sampler: Sampler, seed: int, chains: Any, after: ChainEnds | None) -> list[str]:
+    def files(suffix: str) -> str:
+        return ",".join(f"{chain}{suffix}" for chain in chains)
+
+    if after:
+        warmup, step, init = "num_warmup=0 adapt engaged=0", after.step_size, files(".json")
+    else:
+        warmup, step, init = f"num_warmup={sampler.warmup} adapt delta={sampler.adapt_delta}", 0.3, "1"
+    metric = "unit_e" if can_carry_on(sampler) else "diag_e"
     return f"""
-        sample num_chains={len(chains)} num_warmup={sampler.warmup}
-            num_samples={sampler.draws * sampler.thin} thin={sampler.thin}
-            adapt delta={sampler.adapt_delta}
-            algorithm=hmc engine=nuts metric=unit_e stepsize=0.3
-        id={chains[0]} data file=data.json init=1 random seed={seed}
-        output file={",".join(f"{chain}.csv" for chain in chains)} refresh=0 sig_figs=6
+        sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}
+            thin={sampler.thin} {warmup} algorithm=hmc engine=nuts metric={metric} stepsize={step}
+        id={chains[0]} data file=data.json init={init} random seed={seed}
+        output file={files(".csv")} refresh=0 sig_figs=6
     """.split()
 
 
-def _read(path: Path, draws: int) -> dict[str, Array]:
-    """Each variable that is kept, as draw x element."""
-    with path.open(encoding="ascii", errors="replace") as file:
-        lines = (line for line in file if not line.startswith("#"))
-        names = [name.partition(".")[0] for name in next(lines, "").strip().split(",")]
-        wanted = [i for i, name in enumerate(names) if not name.endswith("raw")]
-        values = np.loadtxt(lines, delimiter=",", usecols=wanted, ndmin=2)
-    kept = np.array(names)[wanted]
-    return {name: values[:, kept == name] for name in dict.fromkeys(kept)}
+def _read(paths: list[Path], draws: int) -> tuple[dict[str, Array], list[dict[str, Array]]]:
+    """The results by name, as chain x draw x element, and each chain's last raw parameters."""
+    positions = []
+    for chain, path in enumerate(paths):
+        header, *rows = [line for line in path.read_bytes().splitlines() if line[:1] != b"#"] or [b""]
+        if len(rows) != draws or rows[-1].count(b",") != header.count(b","):
+            raise SamplingError(
+                "Stan's output was cut short. Free some space in the temporary folder, "
+                "or set TMPDIR to another."
+            )
+        if chain == 0:
+            names = np.array([name.partition(".")[0] for name in header.decode().split(",")])
+            is_raw = np.strings.endswith(names, "raw")
+            values = np.empty((len(paths), draws, np.count_nonzero(~is_raw)))
+        values[chain] = np.loadtxt(rows, delimiter=",", usecols=np.flatnonzero(~is_raw))
+        positions.append(_by_name(names[is_raw], np.loadtxt(rows[-1:], delimiter=",")[is_raw]))
+    return _by_name(names[~is_raw], values), positions
+
+
+def _by_name(names: Any, values: Array) -> dict[str, Array]:
+    """Cut the last axis into variables, without copying."""
+    distinct, starts, sizes = np.unique(names, return_index=True, return_counts=True)
+    return {
+        str(name): values[..., start : start + size]
+        for name, start, size in zip(distinct, starts, sizes, strict=True)
+    }

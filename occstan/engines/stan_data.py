@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from occstan.model.approximation import Approximation, approximate
+from occstan.model.approximation import approximate
 from occstan.model.model import Model
 from occstan.model.statistics import sufficient_statistics
 
@@ -12,30 +12,27 @@ from occstan.model.statistics import sufficient_statistics
 LARGEST_LOGIT = 700
 
 
-def stan_data(model: Model, guide: Approximation | None = None) -> dict[str, Any]:
-    """`guide` sets the sampler's coordinates; by default they are fitted to the survey."""
+def stan_data(model: Model) -> dict[str, Any]:
     statistics = sufficient_statistics(model.design, model.detections)
     species, size = statistics.linear.shape
     pooled = np.eye(size)[model.pooled]
+    classes, cut = statistics.occupancy.shape
+    covariates = np.zeros((size, classes + len(statistics.detection)))
+    covariates[:cut, :classes] = statistics.occupancy.T
+    covariates[cut:, classes:] = statistics.detection.T
     # No logit exceeds the length of its covariates times that of its species' coefficients.
-    reach = max(
-        np.linalg.norm(covariates, axis=1).max()
-        for covariates in (statistics.occupancy, statistics.detection)
-    )
+    reach = np.linalg.norm(covariates, axis=0).max()
     return {
         "K": species,
         "P": size,
-        "B": statistics.occupancy.shape[1],
-        "C": len(statistics.sites),
+        "C": classes,
         "V": len(statistics.detection),
         "R": len(statistics.rounds),
         "rounds": statistics.rounds,
-        "X": statistics.occupancy.T,
-        "W": statistics.detection.T,
-        "sites": np.broadcast_to(statistics.sites, statistics.detected.shape),
+        "covariates": covariates,
+        "counts": np.hstack([np.tile(statistics.sites, (species, 1)), statistics.visits]),
         "detected": statistics.detected,
         "undetected": statistics.sites - statistics.detected,
-        "visits": statistics.visits,
         "linear": statistics.linear,
         "overflow_bound": (LARGEST_LOGIT / reach) ** 4,
         **model.priors.model_dump(),
@@ -43,5 +40,5 @@ def stan_data(model: Model, guide: Approximation | None = None) -> dict[str, Any
         "S": len(model.sigma_shares),
         "pooled": pooled,
         "shares": model.sigma_shares @ pooled,
-        **vars(guide or approximate(model, statistics)),
+        **vars(approximate(model, statistics)),
     }

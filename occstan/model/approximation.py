@@ -1,6 +1,6 @@
 """A quick normal approximation to the posterior, from which Stan takes its coordinates.
 
-It only decides how fast Stan samples. The posterior is exact however rough this is.
+It only decides how fast Stan samples: the posterior is exact however rough this is.
 """
 
 from dataclasses import dataclass
@@ -10,16 +10,30 @@ import numpy as np
 from occstan.model.design import Array
 from occstan.model.information import score_and_information
 from occstan.model.model import Model
+from occstan.model.priors import Priors
 from occstan.model.statistics import Statistics
 
 STEPS = 6
-T=dict(info=1,cross=3,mus=1.,us=1.,joint=1,lift=0.)
-LONGEST_STEP = 1.0
-GRID = np.geomspace(0.02, 20, 40)
+SIGMA_GRID = np.geomspace(0.02, 10, 40)
+# A likelihood that only rises, as for a species seen everywhere, is taken to peak this far away.
+FARTHEST_PEAK = 4.0
+# Sparse data leave the community's means wider, and its sigmas larger, than curvature suggests.
+MU_WIDENING = 1.5
+SIGMA_LIFT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
+    """Named as in the Stan programs' data block.
+
+    Attributes:
+        information, pull: species x coefficient; the log-likelihood of a coefficient b is
+            roughly pull * b - information * b^2 / 2.
+        mixing: a square root of the mean correlation among one species' coefficients.
+        mu_centre, mu_spread: the community's means, and a square root of their covariance.
+        sigma_centre, sigma_spread: the mean and standard deviation of each asinh(sigma).
+    """
+
     information: Array
     pull: Array
     mixing: Array
@@ -29,46 +43,69 @@ class Approximation:
     sigma_spread: Array
 
 
-def approximate(model: Model, statistics: Statistics, steps: int = STEPS) -> Approximation:
+def approximate(model: Model, statistics: Statistics) -> Approximation:
+    """Alternate a Fisher-scoring step for each species with an update of the community."""
     priors, pooled = model.priors, model.pooled
-    species, size = statistics.linear.shape
-    shares = np.eye(model.sigma_index.max(initial=-1) + 1)[model.sigma_index]
-    mode = np.zeros((species, size))
-    mu, sd = np.zeros(size), np.where(pooled, min(1, priors.sd_scale), priors.coefficient_sd)
-    grid = GRID * min(1, priors.sd_scale)
-    log_prior = np.log(grid / (1 + (grid / priors.sd_scale) ** 2))[:, None]
-    mu_sd = u = u_sd = np.zeros(0)
-    for _ in range(steps):
-        score, full = score_and_information(statistics, mode)
-        covariance = np.linalg.inv(full + np.diag(sd**-2.0))
-        step = (covariance @ (score - (mode - mu) / sd**2)[..., None])[..., 0]
-        mode = mode + step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / LONGEST_STEP, 1)
+    mode = np.zeros_like(statistics.linear)
+    mu = np.zeros(len(pooled))
+    sd = np.where(pooled, min(1, priors.sd_scale), priors.coefficient_sd)
+    sigma_centre = sigma_spread = np.zeros(0)
+
+    for _ in range(STEPS):
+        precision = sd**-2.0
+        score, fisher = score_and_information(statistics, mode)
+        covariance = np.linalg.inv(fisher + np.diag(precision))
+        step = (covariance @ (score - (mode - mu) * precision)[..., None])[..., 0]
+        mode = mode + step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
+
         variance = np.diagonal(covariance, axis1=1, axis2=2)
-        information = T['info']*np.maximum(1 / variance - 1 / sd**2, 0)
-        pull = mode * (information+1/sd**2) - mu / sd**2
+        slope = (mode - mu) * precision
+        information = np.maximum(1 / variance - precision, np.abs(slope) / FARTHEST_PEAK)
+        pull = information * mode + slope
         if pooled.any():
-            i, h = information[:, pooled], pull[:, pooled]
-            shrink = 1 / (1 + grid[:, None, None] ** 2 * i)
-            precision = priors.mean_sd**-2 + (i * shrink).sum(axis=1)
-            total = (h * shrink).sum(axis=1)
-            evidence = 0.5 * (
-                (np.log(shrink) + grid[:, None, None] ** 2 * h**2 * shrink).sum(axis=1)
-                + total**2 / precision
-                - np.log(precision)
+            mu[pooled], sigma_centre, sigma_spread = _community(
+                information[:, pooled], pull[:, pooled], model.sigma_shares, priors
             )
-            weight = evidence @ shares + log_prior
-            weight = np.exp(weight - weight.max(axis=0))
-            weight /= weight.sum(axis=0)
-            u = np.arcsinh(grid) @ weight
-            u_sd = np.sqrt(np.maximum(np.arcsinh(grid) ** 2 @ weight - u**2, 0) + 0.05**2)
-            weight = weight @ shares.T
-            mu[pooled] = (weight * total / precision).sum(axis=0)
-            mu_sd = np.sqrt((weight / precision).sum(axis=0))
-            last=sd.copy(); sd[pooled] = shares @ np.sinh(u+T['lift']*u_sd)
+            sd[pooled] = np.sinh(sigma_centre + SIGMA_LIFT * sigma_spread) @ model.sigma_shares
+
     spread = np.sqrt(variance)
-    values, vectors = np.linalg.eigh((covariance / spread[:, :, None] / spread[:, None, :]).mean(axis=0))
-    root=np.diag(mu_sd)
-    if pooled.any() and T['joint']:
-        pm=(np.diag(species/last**2)-covariance.sum(0)/np.outer(last**2,last**2))[np.ix_(pooled,pooled)]+np.eye(pooled.sum())/priors.mean_sd**2
-        root=np.linalg.cholesky(np.linalg.inv(pm)).T
-    return Approximation(information, pull, vectors * np.sqrt(values) @ vectors.T, mu[pooled], root*T['mus'], u, T['us']*np.where(u<T['cross']*u_sd,np.hypot(u,u_sd),u_sd))
+    correlation = (covariance / spread[:, :, None] / spread[:, None, :]).mean(axis=0)
+    on_mu = (np.diag(precision) - covariance * np.outer(precision, precision)).sum(axis=0)
+    mu_precision = on_mu[np.ix_(pooled, pooled)] + np.eye(pooled.sum()) / priors.mean_sd**2
+    return Approximation(
+        information=information,
+        pull=pull,
+        mixing=_power(correlation, 0.5),
+        mu_centre=mu[pooled],
+        mu_spread=MU_WIDENING * _power(mu_precision, -0.5),
+        sigma_centre=sigma_centre,
+        sigma_spread=sigma_spread,
+    )
+
+
+def _community(
+    information: Array, pull: Array, shares: Array, priors: Priors
+) -> tuple[Array, Array, Array]:
+    """Each mu's mean, and each asinh(sigma)'s mean and sd, by summing over a grid of sigmas."""
+    grid = SIGMA_GRID * min(1, priors.sd_scale)
+    variance = grid[:, None, None] ** 2
+    shrinkage = 1 / (1 + variance * information)
+    mu_precision = priors.mean_sd**-2 + (information * shrinkage).sum(axis=1)
+    mu = (pull * shrinkage).sum(axis=1) / mu_precision
+    evidence = (np.log(shrinkage) + variance * pull**2 * shrinkage).sum(axis=1)
+    evidence += mu**2 * mu_precision - np.log(mu_precision)
+
+    prior = grid / (1 + (grid / priors.sd_scale) ** 2)
+    log_weight = evidence @ shares.T / 2 + np.log(prior)[:, None]
+    weight = np.exp(log_weight - log_weight.max(axis=0))
+    weight /= weight.sum(axis=0)
+    u = np.arcsinh(grid)
+    centre = u @ weight
+    # The grid cannot show a spread finer than its own steps.
+    squares = (u[:, None] - centre) ** 2 + (np.tanh(u)[:, None] * np.log(grid[1] / grid[0])) ** 2 / 12
+    return (weight @ shares * mu).sum(axis=0), centre, np.sqrt((weight * squares).sum(axis=0))
+
+
+def _power(symmetric: Array, exponent: float) -> Array:
+    values, vectors = np.linalg.eigh(symmetric)
+    return vectors * values**exponent @ vectors.T

@@ -14,6 +14,6 @@ class Priors(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    coefficient_sd: float = Field(2.25, gt=0)
-    mean_sd: float = Field(2.25, gt=0)
-    sd_scale: float = Field(2.25, gt=0)
+    coefficient_sd: float = Field(default=2.25, gt=0)
+    mean_sd: float = Field(default=2.25, gt=0)
+    sd_scale: float = Field(default=2.25, gt=0)

@@ -5,9 +5,9 @@
     // well-observed species is in effect centred, and a rare one non-centred.
     matrix[K, P] mixed = raw * mixing;
     matrix[K, P] narrowing = sqrt(diag_post_multiply(information, square(scale)) + 1);
-    matrix[K, P] shift = diag_post_multiply(pull - diag_post_multiply(information, location), scale);
-    matrix[K, P] z = (shift ./ narrowing + mixed) ./ narrowing;
-    coefficients = rep_matrix(location, K) + diag_post_multiply(z, scale);
+    matrix[K, P] slope = pull - diag_post_multiply(information, location);
+    matrix[K, P] z = (diag_post_multiply(slope, scale) ./ narrowing + mixed) ./ narrowing;
+    coefficients = diag_post_multiply(ones, location) + diag_post_multiply(z, scale);
 
     // z ~ std_normal(), and the Jacobian of raw -> z.
     jacobian += -0.5 * sum(square(z)) - sum(log(narrowing));

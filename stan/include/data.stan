@@ -1,28 +1,25 @@
   // The survey, as sufficient statistics: see occstan/model/statistics.py.
-  int<lower=1> K;                    // species
-  int<lower=2> P;                    // coefficients: occupancy's, then detection's
-  int<lower=1, upper=P - 1> B;       // occupancy coefficients
-  int<lower=1> C;                    // classes of sites that are alike
-  int<lower=C> V;                    // slots: the visits of a class that are alike
+  int<lower=1> K;                         // species
+  int<lower=2> P;                         // coefficients: occupancy's, then detection's
+  int<lower=1> C;                         // classes of sites that are alike
+  int<lower=C> V;                         // slots: the visits of a class that are alike
   int<lower=1> R;
-  array[R] int<lower=1, upper=C> rounds;  // round r has a slot for each of the first classes
-  matrix[B, C] X;                    // occupancy covariates
-  matrix[P - B, V] W;                // detection covariates
-  matrix<lower=0>[K, C] sites;
-  matrix<lower=0>[K, C] detected;    // sites at which the species was detected
+  array[R] int<lower=1, upper=C> rounds;  // a round has one slot of each of the first classes
+  matrix[P, C + V] covariates;            // of occupancy by class, then of detection by slot
+  matrix<lower=0>[K, C + V] counts;       // sites by class, then one site's visits by slot
+  matrix<lower=0>[K, C] detected;         // sites at which the species was detected
   matrix<lower=0>[K, C] undetected;
-  matrix<lower=0>[K, V] visits;      // visits made to any one site of the class
-  matrix[K, P] linear;               // covariates, summed over detected sites and detections
-  real<lower=0> overflow_bound;      // below it, no logit can pass 700
+  matrix[K, P] linear;                    // covariates, summed over detected sites and detections
+  real<lower=0> overflow_bound;           // below it, no logit can pass 700
 
   // Priors and pooling.
   real<lower=0> coefficient_sd;
   real<lower=0> mean_sd;
   real<lower=0> sd_scale;
-  int<lower=0, upper=P> M;           // pooled coefficients
-  int<lower=0, upper=M> S;           // their terms, each with one sigma
-  matrix[M, P] pooled;               // 1 where a mu belongs to a coefficient, else 0
-  matrix[S, P] shares;               // the same for each sigma
+  int<lower=0, upper=P> M;                // pooled coefficients
+  int<lower=0, upper=M> S;                // their terms, each with one sigma
+  matrix[M, P] pooled;                    // 1 where a mu belongs to a coefficient, else 0
+  matrix[S, P] shares;                    // the same for each sigma
 
   // The sampler's coordinates, from occstan/model/approximation.py. They change its speed only.
   matrix<lower=0>[K, P] information;

@@ -5,28 +5,28 @@
   //   if not:       softplus(eta - L) - softplus(eta)
   //
   // Eigen vectorises exp and log but not log1p_exp, which is kept for when exp could overflow.
-  // Every matrix must stay a struct of arrays, which calling a function of our own would undo:
-  // check with `stanc --O1 --debug-mem-patterns`.
-  matrix[K, C] eta = coefficients[ : , 1 : B] * X;
-  matrix[K, V] nu = coefficients[ : , B + 1 : P] * W;
+  // Every matrix must stay a struct of arrays, which calling a function of our own would undo.
   int may_overflow = dot_self(rows_dot_self(coefficients)) > overflow_bound;
 
-  matrix[K, V] missed;
+  matrix[K, C + V] logits = coefficients * covariates;  // eta by class, then nu by slot
+  matrix[K, C + V] softplus;
   if (may_overflow) {
-    missed = visits .* log1p_exp(nu);
+    softplus = counts .* log1p_exp(logits);
   } else {
-    missed = visits .* log(exp(nu) + 1);
+    softplus = counts .* log(exp(logits) + 1);
   }
-  matrix[K, C] L = missed[ : , 1 : C];
-  int done = C;
+
+  matrix[K, C] L = softplus[ : , C + 1 : 2 * C];
+  int done = 2 * C;
   for (r in 2 : R) {
-    L[ : , 1 : rounds[r]] += missed[ : , done + 1 : done + rounds[r]];
+    L[ : , 1 : rounds[r]] += softplus[ : , done + 1 : done + rounds[r]];
     done += rounds[r];
   }
 
-  target += sum(linear .* coefficients) - sum(detected .* L);
+  target += sum(linear .* coefficients);
+  target += -sum(detected .* L + softplus[ : , 1 : C]);
   if (may_overflow) {
-    target += sum(undetected .* log1p_exp(eta - L)) - sum(sites .* log1p_exp(eta));
+    target += sum(undetected .* log1p_exp(logits[ : , 1 : C] - L));
   } else {
-    target += sum(undetected .* log(exp(eta - L) + 1)) - sum(sites .* log(exp(eta) + 1));
+    target += sum(undetected .* log(exp(logits[ : , 1 : C] - L) + 1));
   }
