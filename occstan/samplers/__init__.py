@@ -1,0 +1,1 @@
+"""Stan beside JAGS: do they agree, and at what cost?"""
