@@ -45,6 +45,6 @@ FIT_SAMPLERS: dict[Engine, Sampler] = {
     "jags": Sampler(engine="jags", chains=3, warmup=4000, draws=1600, thin=10),
 }
 STUDY_SAMPLERS: dict[Engine, Sampler] = {
-    "stan": Sampler(chains=3, warmup=30, draws=160, adapt_delta=0.8),
+    "stan": Sampler(chains=3, warmup=30, draws=170, adapt_delta=0.8),
     "jags": FIT_SAMPLERS["jags"],
 }

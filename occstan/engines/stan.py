@@ -82,11 +82,13 @@ def _arguments(sampler: Sampler, seed: int, chains: Any, after: ChainEnds | None
     def files(suffix: str) -> str:
         return ",".join(f"{chain}{suffix}" for chain in chains)
 
+    warmup = f"num_warmup={sampler.warmup} adapt delta={sampler.adapt_delta}"
+    step, init, metric = 0.3, "1", "diag_e"
+    if can_carry_on(sampler):
+        # A larger t0 damps the first steps of tuning, which are most of a short warm-up.
+        warmup, metric = f"{warmup} t0=40", "unit_e"
     if after:
         warmup, step, init = "num_warmup=0 adapt engaged=0", after.step_size, files(".json")
-    else:
-        warmup, step, init = f"num_warmup={sampler.warmup} adapt delta={sampler.adapt_delta}", 0.3, "1"
-    metric = "unit_e" if can_carry_on(sampler) else "diag_e"
     return f"""
         sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}
             thin={sampler.thin} {warmup} algorithm=hmc engine=nuts metric={metric} stepsize={step}

@@ -35,7 +35,7 @@ class Standard:
 FIT_STANDARD = Standard(rhat=1.01, ess=400, strict=True, retries=2)
 STUDY_STANDARD = Standard(rhat=1.1, ess=400, strict=False, retries=3)
 # Estimates of ESS are noisy, so a study's fit does not wait for its very last effects.
-STRAGGLERS = 0.05
+STRAGGLERS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def sample_posterior(
             sampler = sampler.more_careful(shortfall, diverged=posterior.draws.divergences > 0)
             draws = sample(model, sampler, seed, cores=cores)
         else:
-            total = round(sampler.draws * min(1.2 * shortfall, 4))
+            total = round(sampler.draws * min(1.15 * shortfall, 4))
             extra = sampler.model_copy(update={"draws": total - sampler.draws})
             more = sample(model, extra, seed, cores=cores, after=posterior.draws.ends)
             draws = posterior.draws.followed_by(more)
