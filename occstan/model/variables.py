@@ -59,7 +59,8 @@ class Number(Stored):
 
     @property
     def scale(self) -> str:
-        return f"per SD of {self.name} (mean {self.mean:.6g}, SD {self.sd:.6g})"
+        mean = self.mean if abs(self.mean) > 1e-9 * self.sd else 0  # Not rounding error's 4e-18.
+        return f"per SD of {self.name} (mean {mean:.6g}, SD {self.sd:.6g})"
 
     def values(self, rows: pd.DataFrame) -> Array:
         """Before standardising; NaN where there is no value, or one too large to square."""

@@ -37,6 +37,7 @@ def test_coefficients_are_unmarkeds(example):
         ["detection", "effort", 0.709, 0.095],
     ]
     assert set(zip(table["log_likelihood"], table["aic"], strict=True)) == {(-571.305, 1150.611)}
+    assert table["scale"][1] == "logit, per SD of habitat (mean 0, SD 1)"
     assert example.effects is None
     assert example.warnings == []
 
