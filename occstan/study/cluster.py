@@ -9,6 +9,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 import occstan
+from occstan.engines.cache import announce
 from occstan.errors import OccstanError, SetupError
 
 try:
@@ -48,6 +49,8 @@ def connect(address: str) -> Iterator[Cluster]:
     except (OSError, ValueError) as error:
         raise OccstanError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
+        if not client.nthreads():
+            announce("The scheduler has no workers yet; waiting for the first")
         yield Cluster(client)
 
 

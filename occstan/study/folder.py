@@ -86,6 +86,9 @@ def locked(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
     with lock:
+        for place in (folder, *(folder / name for name in OUTPUTS)):
+            for unfinished in filter(Path.is_file, place.glob(".partial-*")):
+                unfinished.unlink(missing_ok=True)
         yield
 
 

@@ -13,7 +13,7 @@ from occstan.study.plan import Plan
 from occstan.study.store import to_arrow, write_parquet
 
 MOST_SURVEYS = 64
-MOST_SECONDS = 5.0
+MOST_SECONDS = 8.0
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,10 @@ def forecast(plan: Plan, workers: int) -> Forecast:
     cells, numbers = np.nonzero(plan.missing)
     effort = np.array([(cell.sites * cell.visits, cell.species) for cell in plan.cells])[cells]
     by_size = np.lexsort(effort.T)
-    # Steps of the golden ratio cover the range evenly, wherever the clock stops them.
-    places = (0.5 + 0.618034 * np.arange(min(MOST_SURVEYS, len(cells)))) % 1
-    chosen = dict.fromkeys(by_size[(places * len(cells)).astype(int)])
+    # Equal slices, visited in steps of the golden ratio: evenly, wherever the clock stops them.
+    count = min(MOST_SURVEYS, len(cells))
+    slices = ((0.5 + 0.618034 * np.arange(count)) % 1).argsort().argsort()
+    chosen = by_size[((slices + 0.5) / count * len(cells)).astype(int)].tolist()
     if chosen:
         prepare_worker(plan.fitting.sampler.engine, plan.fitting.models)
     seconds, rows = 0.0, []
@@ -63,9 +64,11 @@ def forecast(plan: Plan, workers: int) -> Forecast:
             rows.append(to_arrow(tables))
             if seconds > MOST_SECONDS:
                 break
-    written = io.BytesIO()
+    size = 0
     for name in {name for tables in rows for name in tables}:
-        write_parquet(pa.concat_tables(each[name] for each in rows if name in each), written)
+        table = pa.concat_tables(each[name] for each in rows if name in each).combine_chunks()
+        # Less a file's fixed overhead, which would swamp so few rows.
+        size += _bytes(table) - _bytes(table.slice(0, 1))
     scale, models = len(cells) / max(len(rows), 1), len(plan.fitting.models)
     return Forecast(
         cells=len(plan.cells),
@@ -74,9 +77,15 @@ def forecast(plan: Plan, workers: int) -> Forecast:
         fits_left=len(cells) * models,
         surveys_timed=len(rows),
         core_seconds=seconds * scale,
-        disk_bytes=round(written.tell() * scale),
+        disk_bytes=round(size * scale),
         workers=workers,
     )
+
+
+def _bytes(table: pa.Table) -> int:
+    file = io.BytesIO()
+    write_parquet(table, file)
+    return file.tell()
 
 
 def _duration(seconds: float) -> str:

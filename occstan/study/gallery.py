@@ -13,7 +13,7 @@ from occstan.figures.study.heatmaps import plot_heatmaps
 from occstan.figures.study.lines import plot_lines
 from occstan.figures.study.species import plot_harmed, plot_intercepts, plot_true_effects
 from occstan.study.folder import Record
-from occstan.study.metrics import passes_filter
+from occstan.study.metrics import margin, passes_filter
 from occstan.study.store import CELL
 from occstan.study.summary import GROUP_SUBSET
 
@@ -32,8 +32,8 @@ METRICS = {
     "pcc": ("Probability of the true sign", 0.5),
 }
 BRACKETS = "Monte Carlo standard errors are in brackets."
-BOLD = f"{BRACKETS} Bold values lie more than two of them from zero."
-BARS = "Bars reach two Monte Carlo standard errors each way."
+BOLD = f"{BRACKETS} Bold: the 95% interval excludes zero."
+BARS = "Bars are 95% Monte Carlo intervals. One replicate alone gives none."
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +92,9 @@ class Gallery:
         return Exhibit(title, note, table, partial(plot_intercepts, frame, title))
 
     def _true_effects(self) -> Exhibit:
-        rows = self.read("effects", species=self.small, model=self.models[0], replicate=[1, 2, 3])
-        survey = rows.groupby([*CELL, "replicate"]).ngroup()
-        rows = rows[survey == survey.groupby([rows[name] for name in SCENARIO]).transform("min")]
+        survey = {"species": self.small, "model": self.models[0]}
+        first = self.read("fits", **survey).drop_duplicates(SCENARIO)[[*CELL, "replicate"]]
+        rows = self.read("effects", **survey, replicate=first["replicate"].tolist()).merge(first)
         table = rows[[*CELL, "replicate", "species_id", "group", "truth"]].assign(
             occupancy=expit(rows["true_occupancy"])
         )
@@ -107,7 +107,9 @@ class Gallery:
         table = self._select("species_detected", self.models[:1], subsets, species)
         title = f"{title} at least once, in a community of {species}"
         digits = 2 if "rare" in subsets else 1
-        draw = partial(plot_heatmaps, self._panels(table), title, "Mean number of species", digits)
+        draw = partial(
+            plot_heatmaps, self._panels(table), title, BRACKETS, "Mean number of species", digits
+        )
         return Exhibit(title, BRACKETS, table.drop(columns="model"), draw)
 
     def _difference(self, subset: str) -> Exhibit:
@@ -127,15 +129,17 @@ class Gallery:
         )
 
     def _signed(self, table: pd.DataFrame, title: str, scale: str, digits: int) -> Exhibit:
-        frame = self._panels(table.assign(clear=table["value"].abs() > 2 * table["mcse"]))
-        draw = partial(plot_heatmaps, frame, title, scale, digits, signed=True)
+        frame = self._panels(table.assign(clear=table["value"].abs() > margin(table)))
+        draw = partial(plot_heatmaps, frame, title, BOLD, scale, digits, signed=True)
         return Exhibit(title, BOLD, table, draw)
 
     def _harmed_sign(self, models: list[str]) -> Exhibit:
         table = self._select("pcc", models, ["harmed"], self.small)
         frame = self._panels(table).rename(columns={"row": "column", "column": "row"})
         title = f"Getting the sign of harmed species right, in a community of {self.small}"
-        draw = partial(plot_lines, _with_bars(frame).assign(variant=""), title, *METRICS["pcc"])
+        draw = partial(
+            plot_lines, _with_bars(frame).assign(variant=""), title, BARS, *METRICS["pcc"]
+        )
         return Exhibit(title, BARS, table, draw)
 
     def _harmed_species(self, models: list[str]) -> Exhibit:
@@ -165,7 +169,9 @@ class Gallery:
         frame = _with_bars(self._panels(table))
         frame["variant"] = frame["species"].map("{} species".format)
         title = f"{METRICS[metric][0]}: all and rare species"
-        return Exhibit(title, BARS, table, partial(plot_lines, frame, title, *METRICS[metric]))
+        return Exhibit(
+            title, BARS, table, partial(plot_lines, frame, title, BARS, *METRICS[metric])
+        )
 
     def _groups(self) -> Exhibit:
         table = self.summary[
@@ -182,7 +188,7 @@ class Gallery:
         frame["column"] = frame["metric"].map(lambda name: METRICS[name][0])
         frame["variant"] = frame["wrong_labels"].map("{:.0%} of labels wrong".format)
         title = f"Accuracy of the effects in each group, in a community of {self.small}"
-        return Exhibit(title, BARS, table, partial(plot_lines, frame, title, "", by="col"))
+        return Exhibit(title, BARS, table, partial(plot_lines, frame, title, BARS, "", by="col"))
 
     def _select(
         self, metric: str, models: list[str], subsets: list[str], species: int | None = None
@@ -216,6 +222,6 @@ def _with_bars(frame: pd.DataFrame) -> pd.DataFrame:
     """No metric that is drawn with bars is below zero, and only RMSE and width can pass one."""
     most = np.where(frame["metric"].isin(["rmse", "width"]), np.inf, 1)
     return frame.assign(
-        lower=np.maximum(frame["value"] - 2 * frame["mcse"], 0),
-        upper=np.minimum(frame["value"] + 2 * frame["mcse"], most),
+        lower=np.maximum(frame["value"] - margin(frame), 0),
+        upper=np.minimum(frame["value"] + margin(frame), most),
     )

@@ -13,7 +13,7 @@ from occstan.engines.sampler import Engine
 from occstan.model.model import ModelName
 from occstan.study.replicate import Block, Fitting, Replicate, fit_replicate
 
-# The columns of each table. Plain arrays spare the workers from loading pandas and Arrow.
+# The columns of each table, as plain arrays: a DataFrame would cost more than the simulation.
 Tables = dict[str, dict[str, NDArray[Any]]]
 
 

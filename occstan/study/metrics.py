@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
 
 from occstan.model.design import Array
 from occstan.study.settings import Thresholds
@@ -151,3 +152,8 @@ def ratio(totals: Array, counts: Array) -> tuple[Array, Array, NDArray[np.intp]]
         scatter = ((totals - value * counts) ** 2).sum(axis=0)
         mcse = np.sqrt(scatter * n / (n - 1)) / counts.sum(axis=0)
     return value, np.where(n > 1, mcse, np.nan), n
+
+
+def margin(table: pd.DataFrame) -> pd.Series:
+    """Half the width of each value's 95% interval, by Student's t since `n` can be small."""
+    return table["mcse"] * stdtrit(table["n"].to_numpy(float) - 1, 0.975)

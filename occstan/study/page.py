@@ -6,6 +6,7 @@ import pandas as pd
 
 from occstan.model.labels import MODEL_LABELS
 from occstan.study.folder import Record
+from occstan.study.metrics import margin
 from occstan.study.store import CELL
 from occstan.study.summary import DESIGN
 
@@ -25,8 +26,8 @@ def page_values(
         "wins": {
             subset: {
                 "cells": len(rows),
-                "msom": (rows["value"] > 2 * rows["mcse"]).sum(),
-                "ssom": (rows["value"] < -2 * rows["mcse"]).sum(),
+                "msom": (rows["value"] > margin(rows)).sum(),
+                "ssom": (rows["value"] < -margin(rows)).sum(),
             }
             for subset in ("all", "rare", "harmed")
             if len(rows := differences[differences["subset"] == subset])

@@ -9,9 +9,10 @@ from occstan.study.jobs import Job
 from occstan.study.settings import Study
 from occstan.study.store import CELL, finished_replicates
 
-# A job of this many species in all takes Stan about a second: little to lose, cheap to send.
-JOB_SPECIES = 250
+# Species times iterations in one job. Stan takes about a second: little to lose, cheap to send.
+JOB_WORK = 300_000
 JOBS_PER_WORKER = 4
+ROUND = 10
 
 
 class Plan:
@@ -31,12 +32,12 @@ class Plan:
 
     def jobs(self, workers: int) -> Iterator[Job]:
         """Every cell's first replicates come first, so a run in progress covers the whole grid."""
-        size = min(
-            JOB_SPECIES // min(cell.species for cell in self.cells),
-            self.surveys_left // (JOBS_PER_WORKER * workers),
-        )
-        size = max(size, 1) if self.fitting.sampler.engine == "stan" else 1
-        for start in range(0, self.missing.shape[1], size):
+        sampler = self.fitting.sampler
+        iterations = sampler.chains * (sampler.warmup + sampler.draws * sampler.thin)
+        most = self.surveys_left // (JOBS_PER_WORKER * workers)
+        for start in range(0, self.missing.shape[1], ROUND):
             for cell, missing in zip(self.cells, self.missing, strict=True):
-                if numbers := (start + 1 + np.flatnonzero(missing[start : start + size])).tolist():
-                    yield Job(cell, numbers, self.fitting)
+                numbers = (start + 1 + np.flatnonzero(missing[start : start + ROUND])).tolist()
+                size = max(1, min(most, JOB_WORK // (cell.species * iterations)))
+                for first in range(0, len(numbers), size):
+                    yield Job(cell, numbers[first : first + size], self.fitting)

@@ -30,6 +30,7 @@ SUMMARIES = (
     *("rhat", "ess_bulk", "ess_tail"),
 )
 LEAST_FREE_BYTES = 100_000_000
+LATE_SECONDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +122,8 @@ def _sample(model: Model, sampler: Sampler, seed: int) -> Posterior:
             raise OccstanError(
                 f"The disk that holds {folder} is full. Free some space and run again."
             ) from error
-        if sampler.timeout and time.monotonic() - started >= sampler.timeout:
+        # A timeout stands, unless it came so late that the whole run must have been suspended.
+        if sampler.timeout and 0 <= time.monotonic() - started - sampler.timeout < LATE_SECONDS:
             raise
     return sample_posterior(model, sampler, seed, standard=STUDY_STANDARD)
 

@@ -10,13 +10,14 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, get_args
+from typing import Any, BinaryIO, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from occstan.errors import InputError
 from occstan.files import atomic
@@ -94,17 +95,30 @@ def read_table(folder: Path, name: str, wanted: pc.Expression | None = None) -> 
 
 def to_frame(table: pa.Table, sort: bool = False) -> pd.DataFrame:
     """Parts hold rows in the order in which jobs ended; sorted, they are the same in every run."""
-    frame = table.to_pandas(split_blocks=True, self_destruct=True)
-    for name in frame.select_dtypes("category"):
-        found = frame[name].cat.remove_unused_categories().cat.categories
-        models = [model for model in get_args(ModelName) if model in found]
-        frame[name] = frame[name].cat.set_categories(models if name == "model" else sorted(found))
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    del table
+    order: slice | NDArray[np.intp] = slice(None)
     if sort:
-        order = np.lexsort([pd.factorize(frame[n], sort=True)[0].astype(np.int32) for n in _ORDER])
-        # A column at a time, so that millions of rows are never held twice.
-        for name in frame:
-            frame[name] = frame[name].array.take(order)
+        order = np.lexsort([_values(columns[name], codes=True) for name in _ORDER])
+    # A column at a time, so that millions of rows are never held twice.
+    for name, column in columns.items():
+        columns[name] = _values(column)[order]
+        if sort:
+            pa.default_memory_pool().release_unused()
+    frame = pd.DataFrame(columns, copy=False)
+    models = [name for name in get_args(ModelName) if name in frame["model"].cat.categories]
+    frame["model"] = frame["model"].cat.reorder_categories(models)
     return frame
+
+
+def _values(column: pa.ChunkedArray, codes: bool = False) -> Any:
+    """Numbers as an array, and text as categories in alphabetical order, or as their codes."""
+    if column.type != _TEXT:
+        return column.to_numpy()
+    text = column.to_pandas().array
+    used = np.bincount(text.codes, minlength=len(text.categories)) > 0
+    text = text.set_categories(text.categories[used].sort_values())
+    return text.codes if codes else text
 
 
 def finished_replicates(folder: Path) -> Iterator[tuple[tuple[int | float | str, ...], int]]:
@@ -133,9 +147,6 @@ class Writer:
         self.folder = folder
         self.part_rows = part_rows
         parts = list_parts(folder)
-        for name in SCHEMAS:
-            for unfinished in (folder / name).glob(".partial-*"):
-                unfinished.unlink()
         self._start_part(0)
         if parts:
             self.number = int(parts[-1][5:10])

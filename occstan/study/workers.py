@@ -78,7 +78,9 @@ class LocalWorkers:
         self.pool: loky.ProcessPoolExecutor | None = None
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:
-        if self.pool is None:
+        if self.pool is not None:
+            return self.pool.submit(function, *arguments)
+        with _deaf_to_interrupts():
             self.scratch.mkdir(mode=0o700, exist_ok=True)
             # Unlike the standard pool, loky's does not run the user's script again in each worker.
             self.pool = loky.ProcessPoolExecutor(
@@ -87,7 +89,7 @@ class LocalWorkers:
                 initargs=(os.getpid(), self.scratch),
                 env=ONE_THREAD | {"TMPDIR": str(self.scratch)},
             )
-        return self.pool.submit(function, *arguments)
+            return self.pool.submit(function, *arguments)
 
     def recover(self, error: BaseException) -> bool:
         if not isinstance(error, loky.BrokenProcessPool):
@@ -100,6 +102,19 @@ class LocalWorkers:
             self.pool.shutdown(kill_workers=True)
             self.pool = None
         _clear(self.scratch)
+
+
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """Processes started within ignore Ctrl-C from birth, so none dies with a traceback."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _start_worker(coordinator: int, scratch: Path) -> None:

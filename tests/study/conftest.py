@@ -7,9 +7,9 @@ from occstan import run_study
 NORMALS = {"occupancy": {"mean": -1.5, "sd": 2}, "detection": {"mean": -0.75, "sd": 0.5}}
 TINY = {
     "seed": 3,
-    "replicates": 12,
+    "replicates": 8,
     "undetected_species": "drop",
-    "design": {"species": 8, "sites": [6, 10], "visits": 3},
+    "design": {"species": 8, "sites": [20, 30], "visits": 3},
     "community": NORMALS | {"effect": {"mean": 0, "sd": 1}},
 }
 
@@ -24,7 +24,7 @@ def inline(value):
 
 @pytest.fixture(scope="session")
 def tiny():
-    """A study of 24 small surveys. Change it with `tiny | {...}`."""
+    """A study of 16 small surveys. Change it with `tiny | {...}`."""
     return TINY
 
 

@@ -91,7 +91,7 @@ def test_a_killed_run_resumes(blow, tiny, unbroken, study_file, start, tmp_path,
     assert blow == "everything" or not list(temporary.iterdir())
     assert ("same command resumes" in said) == (blow == "ctrl-c")
     saved = StudyResults.open(out).fits
-    assert run.returncode == 0 or 0 < len(saved) < 72
+    assert run.returncode == 0 or 0 < len(saved) < 48
 
     resumed = run_study(tiny, out, workers=1, report=False)
     assert_frame_equal(resumed.effects, unbroken.effects, check_exact=True)
@@ -141,7 +141,7 @@ def test_dask_gives_the_same_rows_though_a_worker_is_killed(tiny, unbroken, star
     from distributed import LocalCluster
 
     with (
-        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
         ThreadPoolExecutor(1) as thread,
     ):
         address, out = cluster.scheduler_address, tmp_path / "out"

@@ -27,7 +27,7 @@ def folder(unbroken, tmp_path):
 
 def test_every_species_has_a_row_and_undetected_ones_are_marked(unbroken):
     rows = occstan.load(unbroken.path).effects
-    assert len(rows) == 24 * 3 * 8
+    assert len(rows) == 16 * 3 * 8
     assert not rows.duplicated(["sites", "replicate", "model", "species_id"]).any()
     assert (rows["status"] == np.where(rows["detections"], "fitted", "undetected")).all()
     assert (rows["median"].isna() == (rows["detections"] == 0)).all()
@@ -41,12 +41,12 @@ def test_every_species_has_a_row_and_undetected_ones_are_marked(unbroken):
 
 
 def test_parts_and_workers_give_the_same_rows_and_nothing_is_redone(tiny, unbroken, tmp_path):
-    first = run(tiny | {"design": tiny["design"] | {"sites": 10}}, tmp_path, replicates=5).fits
+    first = run(tiny | {"design": tiny["design"] | {"sites": 30}}, tmp_path, replicates=5).fits
     whole = run(tiny | {"models": ["hybrid", "msom", "ssom"]}, tmp_path, workers=2)
     assert_frame_equal(whole.effects, unbroken.effects, check_exact=True)
     assert_frame_equal(whole.communities, unbroken.communities, check_exact=True)
     assert_frame_equal(whole.summary, unbroken.summary, check_exact=True)
-    kept = whole.fits.query("sites == 10 and replicate <= 5")
+    kept = whole.fits.query("sites == 30 and replicate <= 5")
     assert kept["cpu_seconds"].tolist() == first["cpu_seconds"].tolist()
     assert len(pd.read_parquet(tmp_path / "effects")) == len(whole.effects)
 
@@ -128,8 +128,8 @@ def test_jags_fits_the_same_surveys(tiny, unbroken, tmp_path):
 
 def test_a_dry_run_counts_what_is_left_and_writes_nothing(tiny, folder):
     before = contents(folder)
-    forecast = forecast_study(tiny, folder, replicates=14)
-    assert (forecast.fits, forecast.fits_left, forecast.surveys_timed) == (84, 12, 4)
+    forecast = forecast_study(tiny, folder, replicates=10)
+    assert (forecast.fits, forecast.fits_left, forecast.surveys_timed) == (60, 12, 4)
     assert forecast.core_seconds > 0 and forecast.disk_bytes > 0
     assert "0 are left" in str(forecast_study(tiny, folder))
     assert contents(folder) == before
@@ -137,12 +137,12 @@ def test_a_dry_run_counts_what_is_left_and_writes_nothing(tiny, folder):
 
 def test_studies_of_the_same_surveys_are_paired_on_the_same_species(tiny, unbroken, tmp_path):
     kept = run(tiny | {"undetected_species": "keep"}, tmp_path / "kept", replicates=4)
-    row = kept.against(unbroken).query("sites == 6 and model == 'msom' and subset == 'all'")
+    row = kept.against(unbroken).query("sites == 20 and model == 'msom' and subset == 'all'")
     both = kept.effects.merge(unbroken.effects, on=["sites", "replicate", "model", "species_id"])
     both = both.groupby(["sites", "replicate", "species_id"]).filter(
         lambda rows: (rows[["gelman_rubin_x", "gelman_rubin_y"]] <= 1.1).all(axis=None)
     )
-    both = both.query("sites == 6 and model == 'msom'")
+    both = both.query("sites == 20 and model == 'msom'")
     ours, theirs = (
         ((both[f"median_{side}"] - both["truth_x"]) ** 2).groupby(both["replicate"]).mean() ** 0.5
         for side in "xy"
@@ -156,8 +156,8 @@ def test_studies_of_the_same_surveys_are_paired_on_the_same_species(tiny, unbrok
 
 
 def test_community_bias_is_the_mean_error_of_the_median(unbroken):
-    rows = unbroken.read("communities", sites=6, model="msom", term="treatment", parameter="mean")
-    found = unbroken.summary.query("sites == 6 and metric == 'community_bias'").iloc[0]
+    rows = unbroken.read("communities", sites=20, model="msom", term="treatment", parameter="mean")
+    found = unbroken.summary.query("sites == 20 and metric == 'community_bias'").iloc[0]
     assert rows["truth"].eq(0).all()
-    expected = [rows["median"].mean(), rows["median"].sem(), 12]
+    expected = [rows["median"].mean(), rows["median"].sem(), 8]
     assert found[["value", "mcse", "n"]].tolist() == pytest.approx(expected, 1e-5)

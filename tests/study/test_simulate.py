@@ -45,7 +45,7 @@ def test_a_survey_depends_on_its_seed_cell_and_number_alone(tiny):
         "treatment_coding": "dummy",
         "engine": "jags",
         "priors": {"mean_sd": 1},
-        "design": {"species": [30, 8], "sites": [4, 6], "visits": [3, 9]},
+        "design": {"species": [30, 8], "sites": [4, 20], "visits": [3, 9]},
         "community": tiny["community"] | {"effect": {"mean": [1, -0.0], "sd": [1.0, 2]}},
     }
     (same,) = [cell for cell in read_study(tiny | others)[0].cells if cell.key == first.key]

@@ -8,21 +8,21 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 
-from occstan.figures.study.panels import each_panel, make_grid
+from occstan.figures.study.panels import each_panel, make_grid, settle
 from occstan.figures.style import FAINT, INK, MODEL_COLOURS, style
 
 # Above zero is MSOM's colour and below it SSOM's, as a difference in RMSE favours them.
 DIVERGING = LinearSegmentedColormap.from_list(
     "diverging", [MODEL_COLOURS["ssom"], "#F5F5F5", MODEL_COLOURS["msom"]]
 )
-CELL_INCHES = (0.5, 0.38)
+CELL_INCHES = (0.54, 0.38)
 # A larger panel has colours alone; its table has the numbers.
 MOST_LABELLED = (12, 10)
 
 
 @style()
 def plot_heatmaps(
-    frame: pd.DataFrame, title: str, scale: str, digits: int, signed: bool = False
+    frame: pd.DataFrame, title: str, note: str, scale: str, digits: int, signed: bool = False
 ) -> Figure:
     """Each cell gives `value`, with `mcse` in brackets. A cell with no value is left empty.
 
@@ -54,7 +54,8 @@ def plot_heatmaps(
             xticklabels=1 + (len(sites) - 1) // MOST_LABELLED[0] if len(sites) > 1 else True,
             yticklabels=1 + (len(visits) - 1) // MOST_LABELLED[1] if len(visits) > 1 else True,
         )
-        ax.set(xlabel="", ylabel="")
+        ax.set(xlabel="Sites", ylabel="Visits")
+        ax.label_outer()
         ax.tick_params(length=0, labelrotation=0)
         ax.spines[:].set(visible=True, color=FAINT)
         if np.less_equal(shape, MOST_LABELLED).all():
@@ -65,9 +66,8 @@ def plot_heatmaps(
         colours, ax=figure.axes, label=scale, fraction=0.03, aspect=30, pad=0.02, shrink=0.9
     )
     bar.ax.spines[:].set_visible(False)
-    figure.supxlabel("Sites", fontsize=10)
-    figure.supylabel("Visits to each site", fontsize=10)
-    return figure
+    figure.supxlabel(note, fontsize=8)
+    return settle(figure)
 
 
 def _label(

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from occstan.figures.study.panels import each_panel, make_grid, say_empty
+from occstan.figures.study.panels import each_panel, make_grid, say_empty, settle
 from occstan.figures.style import GREY, INK, MODEL_COLOURS, MODEL_LABELS, MODEL_MARKERS, style
 
 DASHES = ["", (2, 1.2), (1, 1), (4, 1, 1, 1)]
@@ -16,7 +16,12 @@ MOST_TICKS = 40
 
 @style()
 def plot_lines(
-    frame: pd.DataFrame, title: str, scale: str, reference: float | None = None, by: str = "all"
+    frame: pd.DataFrame,
+    title: str,
+    note: str,
+    scale: str,
+    reference: float | None = None,
+    by: str = "all",
 ) -> Figure:
     """Points with bars from `lower` to `upper`. A line breaks where a cell has no value.
 
@@ -44,7 +49,7 @@ def plot_lines(
     figure = make_grid(frame, title, (width, 1.75), sharex=True, sharey=by)
     for ax, panel in each_panel(figure, frame):
         _draw(ax, panel.dropna(subset="value"), dashes)
-        if reference is not None:
+        if reference is not None and panel["value"].notna().any():
             ax.axhline(reference, color=GREY, linewidth=0.8, zorder=1)
         _label_effort(ax, sites, visits, step)
     figure.supylabel(scale, fontsize=10)
@@ -57,8 +62,15 @@ def plot_lines(
         keys.append(Line2D([], [], color=INK, marker="o", markersize=4, dashes=dashes[name] or []))
         keys[-1].set_markerfacecolor("white" if index else INK)
         labels.append(name)
-    figure.legend(keys, labels, loc="outside lower center", ncols=min(len(keys), 6))
-    return figure
+    figure.legend(
+        keys,
+        labels,
+        loc="outside lower center",
+        ncols=min(len(keys), int(figure.get_figwidth() / 1.55)),
+        title=note,
+        title_fontsize=8,
+    )
+    return settle(figure)
 
 
 def _in_order(column: pd.Series) -> pd.Series:

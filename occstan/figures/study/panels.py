@@ -47,3 +47,11 @@ def each_panel(figure: Figure, frame: pd.DataFrame) -> Iterator[tuple[Axes, pd.D
 
 def say_empty(ax: Axes, text: str = "no data") -> None:
     ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color=GREY)
+
+
+def settle(figure: Figure) -> Figure:
+    """Lay the figure out once, and not again for each format that it is saved in."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    return figure

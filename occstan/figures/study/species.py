@@ -109,4 +109,4 @@ def _group_colours(frame: pd.DataFrame) -> dict[str, str]:
 def _name_groups(figure: Figure, colours: dict[str, str]) -> None:
     if len(colours) > 1:
         keys = [Patch(color=colour) for colour in colours.values()]
-        figure.legend(keys, list(colours), loc="outside lower center", ncols=min(len(keys), 3))
+        figure.legend(keys, list(colours), loc="outside lower center", ncols=2)
