@@ -1,6 +1,7 @@
 """A study folder's record of what it holds, which keeps unlike results from being mixed."""
 
 import json
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -63,6 +64,7 @@ def write_record(
     folder: Path, record: Record, study: Study, text: str | None, versions: dict[str, str]
 ) -> None:
     run = {
+        "id": uuid.uuid4().hex,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"occstan": occstan.__version__} | versions,
         "study": study.model_dump(mode="json"),

@@ -159,7 +159,7 @@ class Gallery:
         title = (
             f"{len(chosen)} of the {len(species):,} harmed species that were fitted, at random\n"
             f"{cell['species']} species, {cell['sites']} sites, {cell['visits']} visits; "
-            f"{where['row']}, {where['column']}"
+            + ", ".join(filter(None, where[["row", "column"]]))
         )
         note = "Species come from any of the cell's replicates."
         return Exhibit(title, note, table, partial(plot_harmed, table, title))

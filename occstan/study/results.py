@@ -128,6 +128,11 @@ class StudyResults:
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
+        if twice := self.fits.duplicated([*CELL, "replicate", "model"]).sum():
+            raise InputError(
+                f"{self.path} holds {twice:,} fits twice, so parts of two runs were mixed. Delete "
+                "the parts that hold them from effects, communities and fits, and run it again."
+            )
         effects = (part["effects"] for part in self._parts("effects"))
         return summary.summary_table(effects, self._community_errors, self.thresholds, self.groups)
 

@@ -19,9 +19,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from occstan.errors import InputError
+from occstan.errors import InputError, OccstanError
 from occstan.files import atomic
 from occstan.model.model import ModelName
+from occstan.results.folder import RECORD
 from occstan.study.jobs import Tables
 
 PART_ROWS = 50_000
@@ -146,6 +147,7 @@ class Writer:
     def __init__(self, folder: Path, part_rows: int = PART_ROWS) -> None:
         self.folder = folder
         self.part_rows = part_rows
+        self.claim = _claim(folder)
         parts = list_parts(folder)
         self._start_part(0)
         if parts:
@@ -175,6 +177,10 @@ class Writer:
         counts = {name: len(table) for name, table in tables.items()}
         tables["fits"] = tables["fits"].replace_schema_metadata({"rows": json.dumps(counts)})
         for name, table in tables.items():
+            if _claim(self.folder) != self.claim:
+                raise OccstanError(
+                    f"{self.folder} was removed or taken over by another run, so this one stopped."
+                )
             path = self.folder / name / f"part-{self.number:05}.parquet"
             with atomic(path) as partial, partial.open("wb") as file:
                 write_parquet(table, file)
@@ -190,6 +196,14 @@ class Writer:
 
     def _start_part(self, number: int) -> None:
         self.number, self.rows = number, {name: [s.empty_table()] for name, s in SCHEMAS.items()}
+
+
+def _claim(folder: Path) -> bytes | None:
+    """Each run writes its own record. The lock alone is not enough: it goes with the folder."""
+    try:
+        return (folder / RECORD).read_bytes()
+    except FileNotFoundError:
+        return None
 
 
 def to_arrow(tables: Tables) -> dict[str, pa.Table]:

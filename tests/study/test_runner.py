@@ -7,9 +7,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import occstan
-from occstan import InputError, run_study
+from occstan import InputError, OccstanError, run_study
 from occstan.study.folder import locked
+from occstan.study.jobs import Job, run_job
 from occstan.study.runner import forecast_study
+from occstan.study.settings import read_study
+from occstan.study.store import Writer
 
 
 def run(study, folder, **options):
@@ -95,6 +98,28 @@ def test_folders_that_are_not_this_studys_are_left_alone(tiny, folder, tmp_path)
     (folder / "occstan.json").write_text(json.dumps({"kind": "fit", "format": 1}))
     with pytest.raises(InputError, match="holds a fit"):
         run(tiny, folder)
+
+
+def test_a_run_whose_folder_was_replaced_writes_nothing_there(tiny, folder):
+    study, _ = read_study(tiny)
+    rows = run_job(Job(study.cells[0], [1], study.fitting))
+    earlier = Writer(folder)
+    shutil.rmtree(folder)
+    with pytest.raises(OccstanError, match="removed or taken over"):
+        earlier.add(rows)
+    assert not folder.exists()
+    run(tiny, folder, replicates=1)
+    before = contents(folder)
+    with pytest.raises(OccstanError, match="removed or taken over"):
+        earlier.save()
+    assert contents(folder) == before
+
+
+def test_replicates_that_are_there_twice_are_not_summarised(folder):
+    for path in list(folder.glob("*/part-00000.parquet")):
+        shutil.copy(path, path.with_name("part-00001.parquet"))
+    with pytest.raises(InputError, match="48 fits twice"):
+        occstan.load(folder).summarise()
 
 
 def test_a_fit_that_times_out_is_a_row_and_is_never_drawn_again(tiny, tmp_path):

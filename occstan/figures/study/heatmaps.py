@@ -39,7 +39,7 @@ def plot_heatmaps(
     reach = reach if reach > 0 else 1
     colours = ScalarMappable(
         Normalize(-reach if signed else 0, reach),
-        DIVERGING if signed else sns.color_palette("mako_r", as_cmap=True),
+        DIVERGING if signed else sns.color_palette("crest", as_cmap=True),
     )
     for ax, panel in each_panel(figure, frame):
         values = panel.pivot(index="visits", columns="sites", values="value")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from occstan.figures.style import GREY, Picture
 
-LEAST_WIDTH = 6.5
+LEAST_WIDTH, LEAST_HEIGHT = 6.5, 3.4
 
 
 def make_grid(
@@ -18,7 +18,9 @@ def make_grid(
     """An empty figure with a panel of `size` inches for each pair of labels, in their order."""
     rows, columns = frame["row"].unique(), frame["column"].unique()
     width = max(size[0] * len(columns) + 1.2, LEAST_WIDTH)
-    figure = Picture(figsize=(width, size[1] * len(rows) + 1.3), layout="constrained")
+    figure = Picture(
+        figsize=(width, max(size[1] * len(rows) + 1.3, LEAST_HEIGHT)), layout="constrained"
+    )
     axes = figure.subplots(len(rows), len(columns), squeeze=False, **share)  # type: ignore[call-overload]
     figure.suptitle(textwrap.fill(title, int(11 * width)), fontsize=11, fontweight="bold")
     for ax, label in zip(axes[0], columns, strict=True):
