@@ -4,13 +4,21 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from occstan.errors import OccstanError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 # A spreadsheet runs a cell that starts with one of these as a formula.
 FORMULA_START = r"^(?=[=+\-@\t\r])"
+
+
+def shipped(name: str) -> Path:
+    """A folder that a wheel holds inside the package, and a checkout beside it."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name
 
 
 @contextmanager
@@ -31,8 +39,10 @@ def atomic(path: Path) -> Iterator[Path]:
         ) from error
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
+def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     """Write a table for people, quoting with ' any text that a spreadsheet would run."""
+    import pandas as pd
+
     safe = frame.copy()
     for name in safe.select_dtypes(exclude=["number", "bool", "datetime"]):
         text = safe[name].astype("str")
@@ -40,4 +50,4 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
         safe[name] = text.where(is_number, text.str.replace(FORMULA_START, "'", regex=True))
     safe.columns = safe.columns.astype("str").str.replace(FORMULA_START, "'", regex=True)
     with atomic(path) as partial:
-        safe.to_csv(partial, index=False, float_format="%.6g", lineterminator="\n")
+        safe.to_csv(partial, index=False, float_format="%.9g", lineterminator="\n")

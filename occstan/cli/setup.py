@@ -1,3 +1,57 @@
+"""`occstan setup` and `occstan example`: getting started."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from occstan.errors import InputError
+from occstan.files import atomic, shipped
+
 commands = typer.Typer()
+
+
+@commands.command()
+def setup(
+    jags: Annotated[bool, typer.Option("--jags", help="Get JAGS ready too.")] = False,
+) -> None:
+    """Fetch CmdStan and build the models ahead of time, and print what is in use."""
+    from occstan.engines import run
+    from occstan.engines.build import program
+    from occstan.engines.cache import cache_folder
+    from occstan.engines.toolchain import find_toolchain
+    from occstan.model.model import MODELS
+
+    run.prepare("stan", MODELS)
+    toolchain = find_toolchain()
+    in_use = {
+        "cache": cache_folder(),
+        "CmdStan": f"{toolchain.version}, in {toolchain.cmdstan}",
+        "compiler": toolchain.compiler[0],
+        **{name: program(name) for name in MODELS},
+    }
+    if jags:
+        run.prepare("jags", MODELS)
+        in_use["JAGS"] = run.versions("jags")["jags"]
+    for name, value in in_use.items():
+        typer.echo(f"{name:9} {value}")
+
+
+@commands.command()
+def example(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write a simulated survey and some study files to try."""
+    source = shipped("example")
+    files = {path.relative_to(source): path for path in source.rglob("*.*")}
+    files |= {Path(name): shipped("experiments") / name for name in ("quick.toml", "paper.toml")}
+    for name, path in files.items():
+        there = folder / name
+        if there.exists() and not (there.is_file() and there.read_bytes() == path.read_bytes()):
+            raise InputError(f"{there} exists already, and would be lost. Choose another folder.")
+    for name, path in files.items():
+        with atomic(folder / name) as partial:
+            partial.write_bytes(path.read_bytes())
+    typer.echo(
+        f"Wrote the example to {folder}. In that folder, try:\n"
+        "  occstan compare detections.csv --sites sites.csv --treatment treated --out results\n"
+        "  occstan study study.toml --out study"
+    )

@@ -12,10 +12,9 @@ from occstan.engines.cache import announce, cached
 from occstan.engines.process import Command, ProgramError, run_all
 from occstan.engines.toolchain import EXE, Toolchain, find_toolchain
 from occstan.errors import SetupError
+from occstan.files import shipped
 
-# A wheel holds the programs inside the package; a checkout holds them beside it.
-PACKAGE = Path(__file__).parent.parent
-SOURCES = PACKAGE / "stan" if (PACKAGE / "stan").is_dir() else PACKAGE.parent / "stan"
+SOURCES = shipped("stan")
 # A compiler process peaks near 2 GB.
 BUILDS_AT_ONCE = 2
 
@@ -66,7 +65,16 @@ def _compile_main(toolchain: Toolchain, folder: Path) -> None:
 
 def _compile_model(toolchain: Toolchain, name: str, folder: Path) -> None:
     announce(f"Building the {name} model (once, under a minute)")
-    _run([toolchain.stanc, "--O1", "--include-paths=.", f"--o={folder / 'model.cpp'}", f"{name}.stan"], SOURCES)
+    _run(
+        [
+            toolchain.stanc,
+            "--O1",
+            "--include-paths=.",
+            f"--o={folder / 'model.cpp'}",
+            f"{name}.stan",
+        ],
+        SOURCES,
+    )
     _run([*toolchain.compile, "-c", "model.cpp", "-o", "model.o"], folder)
 
 

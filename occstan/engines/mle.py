@@ -69,5 +69,7 @@ def log_likelihood(model: Model, coefficients: Array) -> float:
         "coefficient_sd": FLAT,
     }
     data = stan_data(replace(model, name="ssom")) | identity
-    found = CmdStanModel(exe_file=program("ssom")).log_prob({"raw": coefficients}, data, sig_figs=18)
+    found = CmdStanModel(exe_file=program("ssom")).log_prob(
+        {"raw": coefficients}, data, sig_figs=18
+    )
     return float(found["lp__"].iloc[0])

@@ -42,7 +42,9 @@ def next_seed(seed: int, *purpose: int) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1)[0])
 
 
-def _sample_groups(model: Model, sampler: Sampler, seed: int, cores: int, after: Sequence[ChainEnds]) -> Draws:
+def _sample_groups(
+    model: Model, sampler: Sampler, seed: int, cores: int, after: Sequence[ChainEnds]
+) -> Draws:
     """Groups share no parameter, so each is a model of its own."""
     assert model.groups is not None
     shape, size = (sampler.chains, sampler.draws), len(model.pooled)
@@ -54,7 +56,9 @@ def _sample_groups(model: Model, sampler: Sampler, seed: int, cores: int, after:
         members = model.groups == group
         name: ModelName = "msom" if members.sum() >= SMALLEST_GROUP else "ssom"
         part = replace(model, name=name, detections=model.detections[members], groups=None)
-        draws = sample(part, sampler, next_seed(seed, 0, group), cores=cores, after=after[i : i + 1])
+        draws = sample(
+            part, sampler, next_seed(seed, 0, group), cores=cores, after=after[i : i + 1]
+        )
         coefficients[:, :, members] = draws.coefficients
         mean[:, :, [group]], sd[:, :, [group]] = draws.community_mean, draws.community_sd
         divergences += draws.divergences

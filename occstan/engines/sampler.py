@@ -22,10 +22,10 @@ class Sampler(BaseModel):
 
     engine: Engine = "stan"
     chains: int = Field(default=4, ge=2, le=64)
-    warmup: int = Field(default=300, ge=20)
-    draws: int = Field(default=1000, ge=20)
+    warmup: int = Field(default=100, ge=20)
+    draws: int = Field(default=2000, ge=20)
     thin: int = Field(default=1, ge=1)
-    adapt_delta: float = Field(default=0.9, gt=0, lt=1)
+    adapt_delta: float = Field(default=0.85, ge=0.1, lt=1)
     timeout: float | None = Field(default=None, gt=0)
 
     def more_careful(self, shortfall: float, *, diverged: bool) -> Self:

@@ -22,10 +22,6 @@ from occstan.errors import SamplingError
 from occstan.model.design import Array
 from occstan.model.model import Model
 
-# A shorter warm-up tunes the step size alone: the programs' coordinates are already scaled, and
-# a metric learnt from so few draws would be worse than none.
-WARMUP_FOR_METRIC = 200
-
 
 def sample(
     model: Model, sampler: Sampler, seed: int, *, cores: int = 1, after: ChainEnds | None = None
@@ -35,10 +31,11 @@ def sample(
     # A chain's random numbers depend on its number, not on which process runs it.
     batches = np.array_split(chains, min(cores, sampler.chains))
     commands = [[program(model.name), *_arguments(sampler, seed, ids, after)] for ids in batches]
-    inits = {f"{i}.json": position for i, position in enumerate(after.positions, 1)} if after else {}
+    # CmdStan would read a name that starts with a digit as a radius for random starts.
+    inits = {f"chain{i}.json": end for i, end in enumerate(after.positions if after else [], 1)}
     with workspace({"data.json": stan_data(model), **inits}) as folder:
         run_all(commands, folder, cores=cores, timeout=sampler.timeout)
-        output, positions = _read([folder / f"{chain}.csv" for chain in chains], sampler.draws)
+        output, positions = _read([folder / f"chain{chain}.csv" for chain in chains], sampler.draws)
 
     shape = (sampler.chains, sampler.draws, len(model.pooled))
     mean, sd = np.full((2, *shape), np.nan)
@@ -73,27 +70,21 @@ def workspace(files: dict[str, dict[str, Any]]) -> Iterator[Path]:
         ) from error
 
 
-def can_carry_on(sampler: Sampler) -> bool:
-    """Whether the chains' ends say all that there is to know, with no learnt metric besides."""
-    return sampler.warmup < WARMUP_FOR_METRIC
-
-
 def _arguments(sampler: Sampler, seed: int, chains: Any, after: ChainEnds | None) -> list[str]:
     def files(suffix: str) -> str:
-        return ",".join(f"{chain}{suffix}" for chain in chains)
+        return ",".join(f"chain{chain}{suffix}" for chain in chains)
 
-    warmup = f"num_warmup={sampler.warmup} adapt delta={sampler.adapt_delta}"
-    step, init, metric = 0.3, "1", "diag_e"
-    if can_carry_on(sampler):
-        # A larger t0 damps the first steps of tuning, which are most of a short warm-up.
-        warmup, metric = f"{warmup} t0=40", "unit_e"
+    # Warm-up tunes the step size alone. The programs' coordinates are already scaled, and a learnt
+    # metric did worse. A larger t0 damps the first steps of tuning, which are most of them.
+    warmup = f"num_warmup={sampler.warmup} adapt delta={sampler.adapt_delta} t0=40"
+    step, init = 0.3, "1"
     if after:
         warmup, step, init = "num_warmup=0 adapt engaged=0", after.step_size, files(".json")
     return f"""
         sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}
-            thin={sampler.thin} {warmup} algorithm=hmc engine=nuts metric={metric} stepsize={step}
+            thin={sampler.thin} {warmup} algorithm=hmc engine=nuts metric=unit_e stepsize={step}
         id={chains[0]} data file=data.json init={init} random seed={seed}
-        output file={files(".csv")} refresh=0 sig_figs=6
+        output file={files(".csv")} refresh=0 sig_figs=5
     """.split()
 
 
@@ -101,7 +92,9 @@ def _read(paths: list[Path], draws: int) -> tuple[dict[str, Array], list[dict[st
     """The results by name, as chain x draw x element, and each chain's last raw parameters."""
     positions = []
     for chain, path in enumerate(paths):
-        header, *rows = [line for line in path.read_bytes().splitlines() if line[:1] != b"#"] or [b""]
+        header, *rows = [line for line in path.read_bytes().splitlines() if line[:1] != b"#"] or [
+            b""
+        ]
         if len(rows) != draws or rows[-1].count(b",") != header.count(b","):
             raise SamplingError(
                 "Stan's output was cut short. Free some space in the temporary folder, "

@@ -102,7 +102,9 @@ def _community(
     u = np.arcsinh(grid)
     centre = u @ weight
     # The grid cannot show a spread finer than its own steps.
-    squares = (u[:, None] - centre) ** 2 + (np.tanh(u)[:, None] * np.log(grid[1] / grid[0])) ** 2 / 12
+    squares = (u[:, None] - centre) ** 2 + (
+        np.tanh(u)[:, None] * np.log(grid[1] / grid[0])
+    ) ** 2 / 12
     return (weight @ shares * mu).sum(axis=0), centre, np.sqrt((weight * squares).sum(axis=0))
 
 

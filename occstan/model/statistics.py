@@ -64,7 +64,9 @@ def sufficient_statistics(design: Design, detections: NDArray[np.int8]) -> Stati
 
     slot_kind = kind[slot_visit]
     classes: dict[tuple[bytes, ...], list[int]] = {}
-    for site, (start, end) in enumerate(zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)):
+    for site, (start, end) in enumerate(
+        zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
+    ):
         key = (x[visited[site]], slot_kind[start:end], made[start:end])
         classes.setdefault(tuple(part.tobytes() for part in key), []).append(site)
     slots = np.diff(bounds)

@@ -8,7 +8,6 @@ import numpy as np
 from occstan.engines.draws import Draws
 from occstan.engines.run import next_seed, sample
 from occstan.engines.sampler import Sampler
-from occstan.engines.stan import can_carry_on
 from occstan.model.design import Array
 from occstan.model.model import Model
 from occstan.results.diagnostics import gelman_rubin
@@ -71,7 +70,7 @@ def sample_posterior(
         if shortfall <= 1 and not (standard.strict and posterior.draws.divergences):
             break
         seed, sampler = next_seed(seed, 1, retry), posterior.sampler
-        if standard.strict or not can_carry_on(sampler):
+        if standard.strict:
             sampler = sampler.more_careful(shortfall, diverged=posterior.draws.divergences > 0)
             draws = sample(model, sampler, seed, cores=cores)
         else:
@@ -97,7 +96,10 @@ def _shortfall_of_all(posterior: Posterior, standard: Standard) -> float:
     chains, length = draws.coefficients.shape[:2]
     community = np.concatenate([draws.community_mean, draws.community_sd], axis=2)
     community = community.reshape(chains, length, -1)
-    quantities = [community[..., ~np.isnan(community[0, 0])], *np.unstack(draws.coefficients, axis=3)]
+    quantities = [
+        community[..., ~np.isnan(community[0, 0])],
+        *np.unstack(draws.coefficients, axis=3),
+    ]
     summaries = [summarise(values) for values in quantities if values.size]
     summaries += [posterior.effect_summary] if posterior.effect_summary else []
     ess = np.nanmin([np.fmin(s["ess_bulk"], s["ess_tail"]).min() for s in summaries])

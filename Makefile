@@ -1,0 +1,44 @@
+# Every target sets up what it needs: the environment, CmdStan, a compiler and the models.
+PYTHON ?= python3
+STUDY ?= quick
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+RUN := $(BIN)/python -m
+READY := .venv/.ready
+
+.PHONY: help setup test lint experiments samplers benchmark sbc lock
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(RUN) pip install --constraint requirements.lock --editable ".[dev]"
+	touch $@
+
+setup: $(READY) ## Make the environment, fetch CmdStan and build the models
+	$(RUN) occstan setup
+
+test: setup ## Run the tests; ARGS goes to pytest
+	$(RUN) pytest $(ARGS)
+
+lint: $(READY) ## Check style, types and the direction of imports
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(BIN)/lint-imports
+
+experiments: setup ## Run experiments/quick.toml, or STUDY=paper, into runs/
+	$(RUN) occstan study experiments/$(STUDY).toml --out runs/$(STUDY) $(ARGS)
+
+samplers: setup ## Compare Stan with JAGS on three simulated surveys
+	$(RUN) experiments.samplers $(ARGS)
+
+benchmark: setup ## Time occstan beside JAGS, plain Stan and spOccupancy
+	$(RUN) experiments.benchmark $(ARGS)
+
+sbc: setup ## Run simulation-based calibration of the three models
+	$(RUN) experiments.sbc $(ARGS)
+
+lock: $(READY) ## Pin the newest dependencies in requirements.lock
+	$(RUN) uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--upgrade --no-header --no-annotate --quiet --output-file requirements.lock

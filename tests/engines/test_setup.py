@@ -1,0 +1,97 @@
+"""The cache, the toolchain and the programs that they run."""
+
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from occstan.engines import conda
+from occstan.engines.build import SOURCES
+from occstan.engines.cache import cached
+from occstan.engines.process import run_all
+from occstan.engines.toolchain import find_toolchain
+from occstan.errors import SamplingError, SetupError
+from occstan.model.model import MODELS
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("OCCSTAN_CACHE", str(tmp_path / "a cache"))
+    return tmp_path / "a cache"
+
+
+def test_processes_that_start_together_make_an_entry_once(cache, tmp_path):
+    script = (
+        "import time; from occstan.engines.cache import cached\n"
+        "def make(folder): print('made'); time.sleep(0.5); (folder / 'x').write_text('whole')\n"
+        "print((cached('entry', make) / 'x').read_text())"
+    )
+    outputs = run_all([[sys.executable, "-c", script]] * 3, tmp_path, cores=3)
+    assert "".join(outputs).count("made") == 1
+    assert all("whole" in output for output in outputs)
+
+
+def test_an_interrupted_entry_is_made_again_from_nothing(cache):
+    script = (
+        "import os; from occstan.engines.cache import cached\n"
+        "cached('entry', lambda folder: ((folder / 'half').touch(), os._exit(9)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    assert (cache / "entry/half").exists()
+    folder = cached("entry", lambda folder: (folder / "whole").touch())
+    assert (folder / "whole").exists() and not (folder / "half").exists()
+
+
+def test_a_cache_that_cannot_be_written_says_what_to_set(cache):
+    cache.write_text("a file is in the way")
+    with pytest.raises(SetupError, match="set OCCSTAN_CACHE"):
+        cached("entry", print)
+
+
+def test_a_failed_download_says_what_to_do(cache, monkeypatch):
+    async def offline(specs, prefix):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(conda, "_install", offline)
+    with pytest.raises(SetupError, match=r"(?s)no route.*occstan setup"):
+        conda.environment("anything", ["anything"])
+
+
+def test_a_named_cmdstan_is_used_and_checked(tmp_path, monkeypatch):
+    monkeypatch.setenv("CMDSTAN", str(tmp_path))
+    with pytest.raises(SetupError, match="not a built CmdStan"):
+        find_toolchain()
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/stanc").touch()
+    (tmp_path / "bin/stanc.exe").touch()
+    (tmp_path / "stan/lib/stan_math/lib/tbb_2020.3/include").mkdir(parents=True)
+    (tmp_path / "makefile").write_text("CMDSTAN_VERSION := 2.36.0\n")
+    with pytest.raises(SetupError, match=r"older than 2\.37"):
+        find_toolchain()
+    (tmp_path / "makefile").write_text("CMDSTAN_VERSION := 2.38.0\n")
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(SetupError, match="no-such-compiler"):
+        find_toolchain()
+    monkeypatch.setenv("CXX", f'"{sys.executable}"')
+    toolchain = find_toolchain()
+    assert (toolchain.cmdstan, toolchain.version) == (tmp_path.resolve(), "2.38.0")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_matrix_has_the_fast_layout(name, tmp_path):
+    flags = ["--O1", "--debug-mem-patterns", "--include-paths=.", f"--o={tmp_path / 'm.cpp'}"]
+    [report] = run_all([[find_toolchain().stanc, *flags, f"{name}.stan"]], SOURCES)
+    assert "coefficients: SoA" in report and "AoS" not in report
+
+
+def test_a_timeout_leaves_no_program_running(tmp_path):
+    before = set(psutil.Process().children())
+    with pytest.raises(SamplingError, match="timed out"):
+        run_all([[sys.executable, "-c", "while True: pass"]] * 3, tmp_path, cores=2, timeout=0.2)
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_failure_shows_what_the_program_said(tmp_path):
+    with pytest.raises(SamplingError, match="out of memory"):
+        run_all([[sys.executable, "-c", "raise SystemExit('out of memory')"]], tmp_path)
