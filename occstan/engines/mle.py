@@ -36,8 +36,8 @@ def maximise(model: Model) -> Optimum:
     for k, detections in enumerate(model.detections):
         data = stan_data(replace(model, name="ssom", detections=detections[None]))
         # The prior still sets the start and the step lengths, but not the answer.
-        data["information"] += model.priors.coefficient_sd**-2
-        data["coefficient_sd"] = FLAT
+        information = data["information"] + model.priors.coefficient_sd**-2
+        data = data | {"information": information, "coefficient_sd": FLAT}
         with workspace({"data.json": data}) as folder, disable_logging():
             try:
                 found = stan.optimize(

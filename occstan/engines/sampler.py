@@ -15,6 +15,7 @@ class Sampler(BaseModel):
         warmup: iterations before the first draw: Stan's warm-up, or JAGS's burn-in.
         thin: iterations for each draw kept.
         adapt_delta: Stan's target acceptance rate; higher is slower and more careful.
+        max_depth: Stan takes at most 2 ** this steps for a draw.
         timeout: seconds after which a run is stopped and fails.
     """
 
@@ -26,6 +27,7 @@ class Sampler(BaseModel):
     draws: int = Field(default=2000, ge=20)
     thin: int = Field(default=1, ge=1)
     adapt_delta: float = Field(default=0.85, ge=0.1, lt=1)
+    max_depth: int = Field(default=10, ge=3, le=15)
     timeout: float | None = Field(default=None, gt=0)
 
     def more_careful(self, shortfall: float, *, diverged: bool) -> Self:
@@ -45,6 +47,6 @@ FIT_SAMPLERS: dict[Engine, Sampler] = {
     "jags": Sampler(engine="jags", chains=3, warmup=4000, draws=1600, thin=10),
 }
 STUDY_SAMPLERS: dict[Engine, Sampler] = {
-    "stan": Sampler(chains=3, warmup=30, draws=170, adapt_delta=0.8),
+    "stan": Sampler(chains=3, warmup=25, draws=170, adapt_delta=0.8, max_depth=6),
     "jags": FIT_SAMPLERS["jags"],
 }

@@ -82,7 +82,8 @@ def _arguments(sampler: Sampler, seed: int, chains: Any, after: ChainEnds | None
         warmup, step, init = "num_warmup=0 adapt engaged=0", after.step_size, files(".json")
     return f"""
         sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}
-            thin={sampler.thin} {warmup} algorithm=hmc engine=nuts metric=unit_e stepsize={step}
+            thin={sampler.thin} {warmup}
+            algorithm=hmc engine=nuts max_depth={sampler.max_depth} metric=unit_e stepsize={step}
         id={chains[0]} data file=data.json init={init} random seed={seed}
         output file={files(".csv")} refresh=0 sig_figs=5
     """.split()

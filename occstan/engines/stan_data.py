@@ -1,5 +1,6 @@
 """The data block of the Stan programs, `stan/include/data.stan`."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from occstan.model.statistics import sufficient_statistics
 LARGEST_LOGIT = 700
 
 
+@lru_cache(maxsize=1)
 def stan_data(model: Model) -> dict[str, Any]:
+    """The last result is kept for a run that carries on, so callers must not change it."""
     statistics = sufficient_statistics(model.design, model.detections)
     species, size = statistics.linear.shape
     pooled = np.eye(size)[model.pooled]

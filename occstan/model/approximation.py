@@ -17,9 +17,12 @@ STEPS = 6
 SIGMA_GRID = np.geomspace(0.02, 10, 40)
 # A likelihood that only rises, as for a species seen everywhere, is taken to peak this far away.
 FARTHEST_PEAK = 4.0
-# Sparse data leave the community's means wider, and its sigmas larger, than curvature suggests.
-MU_WIDENING = 1.5
-SIGMA_LIFT = 0.5
+# A weak likelihood is a plateau, not a bell, so curvature overstates what sparse data say. These
+# allow for that, and were tuned on surveys simulated across the published grid.
+WEAK_INFORMATION = 3.0  # is halved; much more than this is left nearly whole
+MU_WIDENING = 1.7
+SIGMA_WIDENING = 1.2
+SIGMA_LIFT = 1.0  # in standard deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,14 +75,15 @@ def approximate(model: Model, statistics: Statistics) -> Approximation:
     correlation = (covariance / spread[:, :, None] / spread[:, None, :]).mean(axis=0)
     on_mu = (np.diag(precision) - covariance * np.outer(precision, precision)).sum(axis=0)
     mu_precision = on_mu[np.ix_(pooled, pooled)] + np.eye(pooled.sum()) / priors.mean_sd**2
+    trust = np.where(pooled, information / (information + WEAK_INFORMATION), 1)
     return Approximation(
-        information=information,
-        pull=pull,
+        information=trust * information,
+        pull=trust * pull,
         mixing=_power(correlation, 0.5),
         mu_centre=mu[pooled],
         mu_spread=MU_WIDENING * _power(mu_precision, -0.5),
         sigma_centre=sigma_centre,
-        sigma_spread=sigma_spread,
+        sigma_spread=SIGMA_WIDENING * sigma_spread,
     )
 
 
