@@ -1,4 +1,7 @@
+from .advice.calibrated import CalibratedComparison as CalibratedComparison
+from .advice.result import DesignAdvice as DesignAdvice
 from .api import compare as compare
+from .api import design as design
 from .api import fit as fit
 from .api import load as load
 from .engines.sampler import Sampler as Sampler

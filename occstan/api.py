@@ -1,7 +1,7 @@
-"""Fitting models to a survey, comparing them, and opening what was saved."""
+"""Fitting and comparing models, planning the next survey, and opening what was saved."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
@@ -19,6 +19,8 @@ from occstan.results.plan import Plan, logger
 from occstan.results.result import Result
 
 if TYPE_CHECKING:
+    from occstan.advice.calibrated import CalibratedComparison
+    from occstan.advice.result import DesignAdvice
     from occstan.study.results import StudyResults
 
 Folder = str | os.PathLike[str]
@@ -93,7 +95,11 @@ def fit(  # type: ignore[misc]
     return _deliver(plan.fit(model, formulas, groups), out)
 
 
-def compare(
+@overload
+def compare(survey: Any, *, calibrate: Literal[True], **options: Any) -> "CalibratedComparison": ...
+@overload
+def compare(survey: Any, *, calibrate: bool = ..., **options: Any) -> Comparison: ...
+def compare(  # type: ignore[misc]
     survey: Any,
     *,
     sites: Any = None,
@@ -105,6 +111,8 @@ def compare(
     occupancy: str = "~ 1",
     detection: str = "~ 1",
     group: str | None = None,
+    calibrate: bool = False,
+    replicates: int | None = None,
     priors: Priors | Mapping[str, float] | None = None,
     sampler: Sampler | Mapping[str, Any] | None = None,
     engine: str | None = None,
@@ -117,6 +125,10 @@ def compare(
 
     The arguments are those of `fit`, and each model gets the draws that `fit` would give it.
     `group` adds the grouped model.
+
+    Args:
+        calibrate: also fit every model to simulated surveys like this one, to measure its risks.
+        replicates: how many such surveys of each community; 100 by default.
     """
     if out is not None:
         Comparison.check_folder(out)
@@ -131,17 +143,95 @@ def compare(
     )
     groups = None if group is None else Groups.learn(survey, group)
     plan = Plan.check(survey, priors, sampler, engine, draws, seed, cores)
-    return _deliver(plan.compare(formulas, groups), out)
+    if not calibrate:
+        if replicates is not None:
+            raise InputError("--replicates counts the surveys of --calibrate. Add that too.")
+        return _deliver(plan.compare(formulas, groups), out)
+    from occstan.advice.calibrated import CalibratedComparison
+    from occstan.advice.calibration import check_calibration
+
+    replicates = check_calibration(survey, formulas, replicates)
+    if out is not None:
+        CalibratedComparison.check_folder(out)
+    comparison = plan.compare(formulas, groups)
+    logger.info("Fitting every model to simulated surveys like this one")
+    return _deliver(CalibratedComparison.calibrate(comparison, replicates, plan.cores), out)
 
 
-def load(folder: Folder) -> "Fit | MleFit | Comparison | StudyResults":
-    """Open a saved fit, comparison or study. It needs no Stan, and runs no stored code."""
+def design(
+    *,
+    goal: str,
+    site_cost: float,
+    visit_cost: float,
+    budget: float | None = None,
+    target: float | None = None,
+    pilot: Fit | Comparison | Folder | None = None,
+    community: Mapping[str, Any] | Folder | None = None,
+    focal: str | None = None,
+    effect: float | None = None,
+    outliers: bool = False,
+    models: str | Sequence[str] | None = None,
+    visits: int | Sequence[int] | None = None,
+    max_sites: int | None = None,
+    replicates: int | None = None,
+    seed: int | None = None,
+    cores: int | None = None,
+    out: Folder | None = None,
+) -> "DesignAdvice":
+    """Find the best design within a budget, or the cheapest that reaches a target.
+
+    A design costs sites x (`site_cost` + visits x `visit_cost`), and treats half of its sites.
+
+    Args:
+        goal: "species-error", "community-power", "species-power" or "harmed-sign".
+        target: in place of `budget`: the RMSE, power or share of right signs to reach.
+        pilot: a fit or comparison, or its folder, whose species are simulated.
+        community: in place of `pilot`: a TOML file, or the same as a dictionary. With neither,
+            the community is the published study's.
+        focal: for "species-power": a species of the pilot, or a group of the community.
+        effect: for "species-power": the focal species' occupancy if treated minus that if not.
+        outliers: make a tenth of the species go against the rest.
+        models: those to try; by default, all.
+        visits: the numbers of visits to try; by default 2, 3, 4, 6 and 8.
+        max_sites: the most sites to try; by default 500.
+        replicates: fresh surveys that confirm the winner. The search uses up to half as many.
+        seed: the same one gives the same result. With none, one is drawn and recorded.
+        cores: how many surveys are fitted at once. The result does not depend on it.
+        out: a folder to save the result in. It is checked before any work is done.
+    """
+    options = dict(locals())
+    from occstan.advice.design import check_brief, choose_community, find_design
+    from occstan.advice.result import DesignAdvice
+
+    if out is not None:
+        DesignAdvice.check_folder(out)
+    source = choose_community(
+        load(pilot) if isinstance(pilot, str | os.PathLike) else pilot, community
+    )
+    for name in ("pilot", "community", "cores", "out"):
+        del options[name]
+    advice = find_design(source, check_brief(source, **options), request.choose_cores(cores))
+    if out is not None:
+        advice.save(out)
+    return advice
+
+
+def load(folder: Folder) -> "Fit | MleFit | Comparison | DesignAdvice | StudyResults":
+    """Open a saved fit, comparison, design or study. It needs no Stan, and runs no stored code."""
     path = Path(folder).expanduser()
     record = read_record(path)
     if record["kind"] == "study":
         from occstan.study.results import StudyResults
 
         return StudyResults.open(path)
+    if record["kind"] == "design":
+        from occstan.advice.result import DesignAdvice
+
+        return DesignAdvice.open(path, record)
+    if "calibration" in record:
+        from occstan.advice.calibrated import CalibratedComparison
+
+        return CalibratedComparison.open(path, record)
     for kind in (Fit, MleFit, Comparison):
         if record["kind"] == kind.kind:
             return kind.open(path, record)

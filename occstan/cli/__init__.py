@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from occstan.cli import check, fit, predict, samplers, setup, study
+from occstan.cli import check, design, fit, predict, samplers, setup, study
 from occstan.errors import OccstanError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (check, fit, predict, study, samplers, setup):
+for module in (check, fit, design, predict, study, samplers, setup):
     app.add_typer(module.commands)
 
 

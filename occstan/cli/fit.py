@@ -82,6 +82,12 @@ def compare(
     occupancy: Occupancy = "~ 1",
     detection: Detection = "~ 1",
     group: Group = None,
+    calibrate: Annotated[
+        bool, typer.Option("--calibrate", help="Simulate this survey, to see which model to trust.")
+    ] = False,
+    replicates: Annotated[
+        int | None, option("N", "For --calibrate: surveys of each community. [default: 100]")
+    ] = None,
     coding: Coding = "centred",
     prior_coefficient_sd: CoefficientSd = None,
     prior_mean_sd: MeanSd = None,

@@ -20,8 +20,11 @@ from occstan.study.settings import Thresholds
 
 ACCURACY = ("rmse", "coverage", "width", "type1", "type2", "pcc")
 SAMPLING = ("ess", "ess_400", "filtered", "unconverged", "failed")
-METRICS = (*ACCURACY, "species_detected", *SAMPLING)
+NOT_PAIRED = ("species_detected", *SAMPLING)
+METRICS = (*ACCURACY, *NOT_PAIRED)
 ESS_FLOOR = 400
+# For each metric, every row's value, and the rows to which the metric applies.
+Terms = dict[str, tuple[NDArray[Any], NDArray[np.bool_]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,7 @@ class Scores:
     replicates: pd.DataFrame
     models: Sequence[str]
     subsets: Sequence[str]
+    metrics: Sequence[str]
     totals: NDArray[np.float32]
     counts: NDArray[np.float32]
 
@@ -46,6 +50,7 @@ class Scores:
             pd.concat([part.replicates for part in parts], ignore_index=True),
             parts[0].models,
             parts[0].subsets,
+            parts[0].metrics,
             np.concatenate([part.totals for part in parts]),
             np.concatenate([part.counts for part in parts]),
         )
@@ -58,21 +63,26 @@ def passes_filter(rows: pd.DataFrame, by: Sequence[str], rhat: float) -> NDArray
 
 
 def score(
-    rows: pd.DataFrame, by: Sequence[str], subsets: Mapping[str, ArrayLike], thresholds: Thresholds
+    rows: pd.DataFrame,
+    by: Sequence[str],
+    subsets: Mapping[str, ArrayLike],
+    thresholds: Thresholds,
+    own: Terms | None = None,
 ) -> Scores:
     """Score rows of the effects table, which must hold whole replicates.
 
     Args:
         by: the columns that name a cell.
         subsets: each marks some rows, and the same species under every model.
+        own: metrics to add to the study's, or to replace them.
     """
     grouped = rows.groupby([*by, "replicate"], sort=False)
     replicate = grouped.ngroup().to_numpy()
     model, models = pd.factorize(rows["model"])
     fit, shape = replicate * len(models) + model, (grouped.ngroups, len(models))
-    terms = _terms(rows, passes_filter(rows, by, thresholds.rhat), thresholds)
-    totals, counts = np.zeros((2, *shape, len(subsets), len(METRICS)))
-    for (i, subset), (j, metric) in itertools.product(enumerate(subsets), enumerate(METRICS)):
+    terms = _terms(rows, passes_filter(rows, by, thresholds.rhat), thresholds) | (own or {})
+    totals, counts = np.zeros((2, *shape, len(subsets), len(terms)))
+    for (i, subset), (j, metric) in itertools.product(enumerate(subsets), enumerate(terms)):
         value, applies = terms[metric]
         used = applies & np.asarray(subsets[subset])
         size = shape[0] * shape[1]
@@ -85,13 +95,16 @@ def score(
         totals[..., i, j], counts[..., i, j] = total, count
     first = np.unique(replicate, return_index=True)[1]
     replicates = rows[[*by, "replicate"]].iloc[first]
-    return Scores(replicates, list(models), list(subsets), *np.array([totals, counts], np.float32))
+    return Scores(
+        replicates,
+        list(models),
+        list(subsets),
+        list(terms),
+        *np.array([totals, counts], np.float32),
+    )
 
 
-def _terms(
-    rows: pd.DataFrame, kept: NDArray[np.bool_], thresholds: Thresholds
-) -> dict[str, tuple[NDArray[Any], NDArray[np.bool_]]]:
-    """For each metric, every row's value, and the rows to which the metric applies."""
+def _terms(rows: pd.DataFrame, kept: NDArray[np.bool_], thresholds: Thresholds) -> Terms:
     truth, median, lower, upper, positive, ess, rhat = (
         rows[["truth", "median", "lower", "upper", "p_positive", "ess_bulk", "gelman_rubin"]]
         .to_numpy(float)
@@ -136,12 +149,12 @@ def estimate(scores: Scores) -> pd.DataFrame:
         cells.append(cell)
         results.append(ratio(totals, np.hstack([counts, counts[:, first]])))
     labels = pd.MultiIndex.from_product(
-        [models, scores.subsets, METRICS], names=["model", "subset", "metric"]
+        [models, scores.subsets, scores.metrics], names=["model", "subset", "metric"]
     ).to_frame(index=False)
     table = pd.DataFrame(cells, columns=by).merge(labels, how="cross")
     value, mcse, n = (np.ravel(each) for each in zip(*results, strict=True))
     table = table.assign(value=value, mcse=mcse, n=n)
-    return table[table["model"].isin(scores.models) | table["metric"].isin(ACCURACY)]
+    return table[table["model"].isin(scores.models) | ~table["metric"].isin(NOT_PAIRED)]
 
 
 def ratio(totals: Array, counts: Array) -> tuple[Array, Array, NDArray[np.intp]]:

@@ -5,7 +5,7 @@ import tempfile
 import time
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ SUMMARIES = (
     *("mean", "sd", "lower", "median", "upper", "p_positive"),
     *("rhat", "ess_bulk", "ess_tail"),
 )
+MEAN_EFFECT = 0
 LEAST_FREE_BYTES = 100_000_000
 LATE_SECONDS = 5
 
@@ -57,12 +58,18 @@ class Replicate:
 
 @dataclass(frozen=True)
 class Fitting:
-    """How every replicate is fitted."""
+    """How every replicate is fitted.
+
+    Attributes:
+        mean_effect: add the table mean_effects, whose rows treat the mean of the species' effects
+            as one more species, numbered `MEAN_EFFECT`.
+    """
 
     models: tuple[ModelName, ...]
     sampler: Sampler
     priors: Priors
     drop_undetected: bool = False
+    mean_effect: bool = False
 
 
 def fit_replicate(replicate: Replicate, fitting: Fitting) -> Iterator[tuple[str, Block]]:
@@ -98,6 +105,8 @@ def fit_replicate(replicate: Replicate, fitting: Fitting) -> Iterator[tuple[str,
         }
         statuses = {"status": np.where(kept, status, "undetected")}
         yield "effects", outcome | statuses | species | _estimates(posterior, kept)
+        if fitting.mean_effect:
+            yield "mean_effects", outcome | _mean_effect(species, posterior, kept)
         if posterior and name != "ssom":
             yield "communities", {"model": name} | _community(replicate, posterior.draws, groups)
         cost = {
@@ -137,6 +146,18 @@ def _estimates(posterior: Posterior | None, kept: NDArray[np.bool_]) -> Block:
         assert summary is not None and posterior.effects is not None
         values[:, kept] = [*(summary[name] for name in SUMMARIES), gelman_rubin(posterior.effects)]
     return dict(zip(names, values, strict=True))
+
+
+def _mean_effect(species: Block, posterior: Posterior | None, kept: NDArray[np.bool_]) -> Block:
+    if posterior and posterior.effects is not None:
+        mean = posterior.effects.mean(axis=2, keepdims=True)
+        posterior = replace(posterior, effects=mean, effect_summary=summarise(mean))
+    return {
+        "species_id": MEAN_EFFECT,
+        "detections": species["detections"].sum(),
+        "truth": species["truth"][kept].mean() if kept.any() else np.nan,
+        **_estimates(posterior, np.array([True])),
+    }
 
 
 def _community(replicate: Replicate, draws: Draws, groups: NDArray[np.str_]) -> Block:

@@ -144,15 +144,15 @@ def read_study(
     if isinstance(source, Mapping):
         name, text, file = "The study", None, dict(source)
     else:
-        name, text, file = str(source), *_read_toml(Path(source))
+        name, text, file = str(source), *read_toml(Path(source))
     if replicates is not None:
         file["replicates"] = replicates
     if species and isinstance(file.get("design"), dict):
         file["design"] = file["design"] | {"species": species}
-    return _check(file, name), text
+    return check_study(file, name), text
 
 
-def _read_toml(path: Path) -> tuple[str, dict[str, Any]]:
+def read_toml(path: Path) -> tuple[str, dict[str, Any]]:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is past the limit of {MAX_FILE_BYTES:,} bytes for a study.")
@@ -164,7 +164,7 @@ def _read_toml(path: Path) -> tuple[str, dict[str, Any]]:
         raise InputError(f"{path} is not a TOML file in UTF-8: {error}.") from error
 
 
-def _check(file: dict[str, Any], name: str) -> Study:
+def check_study(file: dict[str, Any], name: str) -> Study:
     try:
         return Study.model_validate(file)
     except ValidationError as error:

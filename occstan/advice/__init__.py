@@ -1,0 +1,1 @@
+"""Simulation studies of the user's own survey: which model to trust, and which design to afford."""
