@@ -8,6 +8,7 @@ import pandas as pd
 from occstan.errors import InputError
 from occstan.model.design import Array
 from occstan.model.variables import Stored, level_positions, levels_of
+from occstan.survey.values import YES_NO
 
 Coding = Literal["centred", "dummy"]
 # Centred coding gives both arms the same prior, so swapping them negates every effect.
@@ -69,6 +70,10 @@ def _control_position(column: str, levels: tuple[str, ...], control: object) -> 
             return levels.index(named)
         if folded.count(named.casefold()) == 1:
             return folded.index(named.casefold())
+        # A column of yes and no was read as true and false.
+        for words in YES_NO if folded == ["false", "true"] else ():
+            if named.casefold() in words:
+                return 1 - words.index(named.casefold())
         raise InputError(
             f"The treatment {column} has no level {named!r}. "
             f"The control must be {levels[0]!r} or {levels[1]!r}."
