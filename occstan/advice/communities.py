@@ -79,14 +79,19 @@ class Community(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    """The species of a fit. Each replicate takes them all from one draw of its posterior."""
+    """The species of a fit. Each replicate takes them all from one draw of its posterior.
+
+    Attributes:
+        comparison: of which the fit is a part, if any.
+    """
 
     fit: Fit
+    comparison: Comparison | None = None
 
     @classmethod
     def of(cls, result: object) -> Self:
         if isinstance(result, Comparison):
-            result = result.fits.get("grouped", result.fits["msom"])
+            return cls(cls.of(result.fits.get("grouped", result.fits["msom"])).fit, result)
         if not isinstance(result, Fit):
             raise InputError(
                 "The pilot must be a Bayesian fit or a comparison, whose draws carry its "
@@ -106,9 +111,10 @@ class Pilot:
 
     @property
     def notes(self) -> list[str]:
-        notes = []
-        if self.fit.sampling_problem:
-            notes.append(f"In the pilot, {self.fit.sampling_problem}")
+        """Whatever is doubtful in the pilot is carried into every simulated survey."""
+        notes = [
+            f"From the pilot's report: {text}" for text in (self.comparison or self.fit).warnings
+        ]
         if self.fit.model.name in ("ssom", "hybrid") and len(self.names) >= SMALLEST_GROUP:
             notes.append(
                 "The pilot does not pool effects, so those of its rare species are drawn mostly "

@@ -18,12 +18,14 @@ class Goal:
 
     Attributes:
         measure: its name in a sentence.
+        label: its name on an axis.
         is_share: a share of successes, so more is better. Otherwise an error.
         replicates: by default, for the confirmation. Power learns one fact from each survey.
         undetected: what becomes of a species that is never detected.
     """
 
     measure: str
+    label: str
     is_share: bool
     replicates: int
     undetected: str
@@ -35,18 +37,24 @@ class Goal:
 GOALS = {
     "species-error": Goal(
         "typical error (RMSE) of the species' effects",
+        "RMSE",
         False,
         60,
         "each is charged at least its whole effect as error",
     ),
     "community-power": Goal(
-        "power to detect the community's mean effect", True, 200, "they stay in that mean"
+        "power to detect the community's mean effect", "Power", True, 200, "they stay in that mean"
     ),
     "species-power": Goal(
-        "power to detect the focal species' effect", True, 200, "for the focal one that is a miss"
+        "power to detect the focal species' effect",
+        "Power",
+        True,
+        200,
+        "for the focal one that is a miss",
     ),
     "harmed-sign": Goal(
         "share of harmed species given the right sign",
+        "Right signs",
         True,
         100,
         "for a harmed one that is a wrong sign",

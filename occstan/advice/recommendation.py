@@ -46,7 +46,7 @@ def recommend(trials: pd.DataFrame, brief: Brief) -> list[str]:
         sentences.append(
             f"Expect {best.undetected:.0%} of the species never to be detected; {goal.undetected}."
         )
-    return sentences + _cautions(best, brief)
+    return sentences + _cautions(best, bool(ties), brief)
 
 
 def method(brief: Brief, about: str, fits: int) -> str:
@@ -97,9 +97,9 @@ def _none_reaches(rows: pd.DataFrame, ties: list[str], brief: Brief) -> list[str
     return sentences
 
 
-def _cautions(best: Any, brief: Brief) -> list[str]:
+def _cautions(best: Any, tied: bool, brief: Brief) -> list[str]:
     sentences = []
-    if best.visits == max(brief.visits) > min(brief.visits):
+    if best.visits == max(brief.visits) > min(brief.visits) and not tied:
         sentences.append("More visits than were tried may do better still: see --visits.")
     if brief.budget is not None and best.sites >= brief.max_sites - 1:
         sentences.append("The number of sites is held back by --max-sites.")

@@ -77,6 +77,7 @@ class DesignAdvice:
             self.trials[self.trials["model"] == model].assign(margin=margin),
             contenders.assign(margin=margin),
             goal.measure,
+            goal.label,
             goal.is_share,
             brief.budget,
             brief.target,
@@ -126,14 +127,14 @@ class DesignAdvice:
 
     @property
     def _contenders(self) -> pd.DataFrame:
-        """For each model and number of visits, the dearest design that could win. Best first."""
+        """For each model and number of visits, the dearest design that could win, and ties."""
         rows, chosen = self.trials, self.recommended
         if self.brief.budget is not None:
             options = self.brief.affordable(self.brief.budget, self.brief.models)
             rows = rows.merge(pd.DataFrame(options))
         elif chosen is not None:
             rows = rows[rows["cost"] <= chosen["cost"]]
-        rows = rows.drop_duplicates(["visits", "model"], keep="last")
+        rows = rows[rows["tied"] | ~rows.duplicated(["visits", "model"], keep="last")]
         ascending = [False, False, not GOALS[self.brief.goal].is_share]
         return rows.sort_values(["recommended", "tied", "value"], ascending=ascending)
 

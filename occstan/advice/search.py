@@ -72,6 +72,9 @@ class Evidence:
         margin = _margin(self.estimate(option)[1], len(self.sums[option]), level)
         return abs(self.lead(option, target)) > margin
 
+    def may_reach(self, option: Option, target: float) -> bool:
+        return self.lead(option, target) >= 0 or not self.settles(option, target, TIE_LEVEL)
+
     def beats(self, winner: Option, loser: Option, level: float) -> bool:
         """Whether one is clearly ahead of another that has the same replicates."""
         (value, ahead), (other, behind) = map(self._residuals, (winner, loser))
@@ -111,8 +114,11 @@ class Search:
             alive = [leader, *(o for o in others if not screening.beats(leader, o, SEARCH_LEVEL))]
             if len(alive) == 1:
                 break
-        # The runner-up is always measured again, so that a lucky lead can be overturned.
-        finalists = list(dict.fromkeys([*alive, *others[:1]]))
+        # A design that was ruled out comes back if it looks as good as the leader turns out to be.
+        fresh.extend([leader], self.replicates)
+        finalists = [
+            o for o in options if o in alive or screening.may_reach(o, fresh.estimate(leader)[0])
+        ]
         fresh.extend(finalists, self.replicates)
         # Each rival is one more chance of a fluke, and a winner picked by fluke is flattered.
         level = 1 - (1 - TIE_LEVEL) / len(finalists)
@@ -129,7 +135,7 @@ class Search:
                 break
         limit = np.inf if winner is None else winner.cost
         rivals = [[o for o in line if o.cost <= limit and o != winner][-1:] for line in lines]
-        ties = [o for last in rivals for o in last if self._may_reach(o, target)]
+        ties = [o for last in rivals for o in last if self._is_close(o, target)]
         return Choice(winner, sorted(ties))
 
     def evidence(self, option: Option) -> Evidence:
@@ -156,13 +162,11 @@ class Search:
                 break
         return self.screening.lead(option, target) >= 0
 
-    def _may_reach(self, option: Option, target: float) -> bool:
+    def _is_close(self, option: Option, target: float) -> bool:
         if option not in self.fresh.sums:
             self._reaches(option, target)
         evidence = self.evidence(option)
-        return option in evidence.sums and (
-            evidence.lead(option, target) >= 0 or not evidence.settles(option, target, TIE_LEVEL)
-        )
+        return option in evidence.sums and evidence.may_reach(option, target)
 
 
 def _margin(error: float, replicates: int, level: float) -> float:

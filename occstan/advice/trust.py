@@ -38,6 +38,7 @@ class Answer(NamedTuple):
     """One question's rows in each community, by model."""
 
     question: str
+    subset: str
     metric: str
     fitted: pd.DataFrame
     outliers: pd.DataFrame
@@ -52,7 +53,7 @@ class Answer(NamedTuple):
 def headline(risks: pd.DataFrame) -> str:
     by_choice: dict[str, list[str]] = {}
     changing = []
-    for answer in _answers(risks):
+    for answer in answers(risks):
         if not answer.safe:
             changing.append(answer.question)
         elif len(answer.safe) < risks["model"].nunique():
@@ -61,26 +62,30 @@ def headline(risks: pd.DataFrame) -> str:
     text = f"Simulated surveys like this one favour {choices or 'no one model'}."
     if changing:
         text += f" For {listed(changing)}, the best model changes if a few species are outliers."
+    else:
+        text += " That holds even if a few species are outliers."
     return text
 
 
 def advice(risks: pd.DataFrame) -> list[str]:
-    return [*map(_advise, _answers(risks)), *_on_coverage(risks)]
+    return [*map(_advise, answers(risks)), *_on_coverage(risks)]
 
 
 def method(source: str, replicates: int, left_out: float) -> str:
     text = (
-        f"Every model was fitted to {replicates:,} surveys simulated from the "
-        f"{MODEL_LABELS[source]}'s posterior, at these sites and visits. That favours pooling, so "
-        "each was repeated with outliers."
+        f"Every model was fitted to {replicates:,} surveys simulated from the posterior of the "
+        f"{MODEL_LABELS[source]}, at these sites and visits. That favours pooling, so each was "
+        "repeated with outliers."
     )
     if left_out > MOST_LEFT_OUT:
         text += f" Take care: {left_out:.0%} of the effects did not converge and are left out."
     return text
 
 
-def shown(metric: str, value: float) -> str:
-    return "" if pd.isna(value) else f"{value:.3f}" if metric == "rmse" else f"{value:.0%}"
+def shown(metric: str, value: float, decimals: int = 0) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.3f}" if metric == "rmse" else f"{value:.{decimals}%}"
 
 
 def as_text(risks: pd.DataFrame) -> str:
@@ -89,19 +94,20 @@ def as_text(risks: pd.DataFrame) -> str:
     stars = (rows["best"] & (rows["metric"] != "coverage")).map({True: "*", False: " "})
     cells = pd.Series(map(shown, rows["metric"], rows["value"]), index=rows.index) + stars
     labels = rows["model"].map(MODEL_LABELS | {"grouped": "Groups"})
-    table = cells.set_axis([rows["subset"].map(SUBSETS), rows["metric"].map(METRICS), labels])
+    titles = rows["metric"].map(METRICS | {"rmse": "Error"})
+    table = cells.set_axis([rows["subset"].map(SUBSETS), titles, labels])
     wide = table.unstack([1, 2], sort=False).fillna("")
-    return wide.rename_axis(index=None, columns=[None, None]).to_string()
+    return wide.rename_axis(index=None, columns=["", ""]).to_string()
 
 
-def _answers(risks: pd.DataFrame) -> list[Answer]:
-    answers = []
+def answers(risks: pd.DataFrame) -> list[Answer]:
+    found = []
     for (subset, metric), question in QUESTIONS.items():
         rows = _rows(risks, subset, metric)
         if len(rows):
             both = (rows[rows["community"] == name] for name in COMMUNITIES)
-            answers.append(Answer(question, metric, *both))
-    return answers
+            found.append(Answer(question, subset, metric, *both))
+    return found
 
 
 def _rows(risks: pd.DataFrame, subset: str, metric: str) -> pd.DataFrame:
@@ -110,7 +116,7 @@ def _rows(risks: pd.DataFrame, subset: str, metric: str) -> pd.DataFrame:
 
 
 def _advise(answer: Answer) -> str:
-    question, metric, fitted, outliers = answer
+    question, _, metric, fitted, outliers = answer
     if not answer.safe:
         alike, unlike = (_either(list(rows.index[rows["best"]])) for rows in (fitted, outliers))
         choice = f"the advice changes: {alike} if the species are alike, but {unlike} with outliers"
@@ -118,7 +124,7 @@ def _advise(answer: Answer) -> str:
         choice = "no model is clearly ahead"
     else:
         choice = f"use {_either(answer.safe)}"
-    measure = "The typical error is" if metric == "rmse" else "The sign is wrong"
+    measure = "The typical error is" if metric == "rmse" else "The risk of a wrong sign is"
     if len(fitted) and len(outliers):
         again = listed(shown(metric, value) for value in outliers["value"])
         figures = f"{_each(metric, fitted)}; with outliers, {again}"
@@ -137,6 +143,8 @@ def _on_coverage(risks: pd.DataFrame) -> list[str]:
     kinds = {
         "detected": "detected species",
         "1-2": "species detected once or twice",
+        "3-9": "species detected 3 to 9 times",
+        "10+": "species detected 10 times or more",
         "harmed": "harmed species",
         "contrary": "species against the trend",
         "mean": "the community's mean",
@@ -170,7 +178,7 @@ def _on_coverage(risks: pd.DataFrame) -> list[str]:
 
 
 def _either(names: list[str]) -> str:
-    return " or ".join(MODEL_LABELS[name] for name in names)
+    return models(names).replace(" and ", " or ")
 
 
 def _each(metric: str, rows: pd.DataFrame) -> str:

@@ -1,5 +1,7 @@
 """What money buys: the quality of designs against their cost."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -16,8 +18,20 @@ from occstan.figures.style import (
     style,
 )
 
-RING = {"marker": "o", "s": 170, "facecolors": "none", "edgecolors": INK, "zorder": 4}
-LIMIT = {"color": GREY, "linestyle": "--", "linewidth": 1}
+RING: dict[str, Any] = {
+    "marker": "o",
+    "s": 170,
+    "facecolors": "none",
+    "edgecolors": INK,
+    "zorder": 4,
+}
+BELOW: dict[str, Any] = {
+    "loc": "upper center",
+    "bbox_to_anchor": (0.5, -0.13),
+    "columnspacing": 1,
+    "handletextpad": 0.4,
+}
+LIMIT: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1}
 
 
 @style()
@@ -25,20 +39,21 @@ def plot_designs(
     curve: pd.DataFrame,
     contenders: pd.DataFrame,
     measure: str,
+    label: str,
     is_share: bool,
     budget: float | None,
     target: float | None,
 ) -> Picture:
     """`curve` has one model's designs. Both have a `margin`, half of each 95% interval."""
     rows = len(contenders[["sites", "visits"]].drop_duplicates())
-    figure = Picture(figsize=(9, max(4.4, 1.6 + 0.22 * rows)), layout="constrained")
+    figure = Picture(figsize=(9, max(4.8, 2 + 0.22 * rows)), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=[5, 4])
     better = "higher" if is_share else "lower"
     figure.suptitle(f"{measure[0].upper()}{measure[1:]}: {better} is better")
     _against_cost(left, curve, budget, target)
     _contenders(right, contenders, target)
-    left.set_ylabel("Share" if is_share else "RMSE")
-    right.set_xlabel(f"{left.get_ylabel()}, with 95% Monte Carlo interval")
+    left.set_ylabel(label)
+    right.set_xlabel(f"{label}, with 95% Monte Carlo interval")
     for axis in (left.yaxis, right.xaxis) if is_share else ():
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
@@ -59,11 +74,11 @@ def _against_cost(
         axes.errorbar(x, y, _bars(rows), fmt="none", color=colour, elinewidth=0.8, alpha=0.4)
         axes.plot(x, y, "o-", color=colour, ms=4, lw=1.2, label=f"{visits} visits")
     if len(chosen := curve[curve["recommended"]]):
-        axes.scatter(chosen["cost"], chosen["value"], label="Recommended", **RING)  # type: ignore
+        axes.scatter(chosen["cost"], chosen["value"], label="Recommended", **RING)
     if budget is not None and budget < 2 * curve["cost"].max():
-        axes.axvline(budget, label="Budget", **LIMIT)  # type: ignore
+        axes.axvline(budget, label="Budget", **LIMIT)
     if target is not None:
-        axes.axhline(target, label="Target", **LIMIT)  # type: ignore
+        axes.axhline(target, label="Target", **LIMIT)
     if curve["cost"].max() > 8 * curve["cost"].min():
         axes.set_xscale("log")
         wide = curve["cost"].max() > 50 * curve["cost"].min()
@@ -74,7 +89,7 @@ def _against_cost(
     axes.xaxis.set_major_formatter("{x:,.12g}")
     axes.set(title=f"By cost, under the {MODEL_LABELS[curve['model'].iloc[0]]}", xlabel="Cost")
     axes.grid(axis="y")
-    axes.legend(ncols=2, labelspacing=0.7, columnspacing=1)
+    axes.legend(ncols=4, **BELOW)
 
 
 def _contenders(axes: Axes, contenders: pd.DataFrame, target: float | None) -> None:
@@ -85,14 +100,19 @@ def _contenders(axes: Axes, contenders: pd.DataFrame, target: float | None) -> N
     rows = rows.assign(y=place + rows["model"].map(shift))
     for name in models:
         own = rows[rows["model"] == name]
-        look = {"fmt": MODEL_MARKERS[name], "color": MODEL_COLOURS[name], "ms": 4, "lw": 1}
-        axes.errorbar(own["value"], own["y"], xerr=_bars(own), label=MODEL_LABELS[name], **look)  # type: ignore
+        look: dict[str, Any] = {
+            "fmt": MODEL_MARKERS[name],
+            "color": MODEL_COLOURS[name],
+            "ms": 4,
+            "lw": 1,
+        }
+        axes.errorbar(own["value"], own["y"], xerr=_bars(own), label=MODEL_LABELS[name], **look)
     for column, line, label in (("recommended", "-", None), ("tied", ":", "Tie")):
         if len(marked := rows[rows[column]]):
-            axes.scatter(marked["value"], marked["y"], linestyle=line, label=label, **RING)  # type: ignore
+            axes.scatter(marked["value"], marked["y"], linestyle=line, label=label, **RING)
     if target is not None:
-        axes.axvline(target, **LIMIT)  # type: ignore
+        axes.axvline(target, **LIMIT)
     axes.set_yticks(range(len(designs)), [f"{sites:,} x {visits}" for sites, visits in designs])
     axes.set(title="The contenders", ylabel="Sites x visits", ylim=(len(designs) - 0.5, -0.5))
     axes.grid(axis="x")
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0.3, labelspacing=0.8)
+    axes.legend(ncols=4, **BELOW)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from typer.testing import CliRunner
 
 import occstan
 from occstan.advice.changes import with_effect, with_outliers
-from occstan.advice.communities import Described, Species
+from occstan.advice.communities import Described, Pilot, Species
 from occstan.advice.design import check_brief, choose_community, run_search, tabulate
 from occstan.advice.result import DesignAdvice
 from occstan.advice.search import Search
@@ -19,6 +20,7 @@ from occstan.cli import app
 from occstan.study.simulate import balanced_design
 
 ASKED = {"goal": "species-error", "site_cost": 100, "visit_cost": 25, "budget": 3000}
+VERSIONS = {"cmdstan": "2.39.0"}
 UNSET = ["target", "focal", "effect", "models", "visits", "max_sites", "replicates"]
 
 
@@ -159,7 +161,7 @@ def made_up(**changes):
 
     brief, search = brief_for(PLAIN, models="msom", **changes), Search(measure, False, 24)
     trials = tabulate(search, run_search(search, brief)).assign(undetected=0.25)
-    return DesignAdvice(trials.reset_index(drop=True), brief, "<b>few</b> species", 1, [], {})
+    return DesignAdvice(trials.reset_index(drop=True), brief, "<b>few</b> species", 1, [], VERSIONS)
 
 
 def test_the_recommendation_for_a_budget():
@@ -174,11 +176,9 @@ def test_the_recommendation_for_a_budget():
 
 
 def test_a_tie_is_called_a_tie():
-    advice = made_up(site_cost=0, visit_cost=10, budget=1e9, visits=[3, 4])
-    assert len(advice.designs) == 1  # More visits at no loss of sites leave nothing to compare.
-    trials = made_up(budget=6400).trials
-    trials.loc[(trials["sites"] == 32) & (trials["visits"] == 4), "tied"] = True
-    tied = DesignAdvice(trials, made_up(budget=6400).brief, "", 1, [], {})
+    advice = made_up(budget=6400)
+    assert "No other design within the budget came close" in str(advice)
+    tied = replace(advice, trials=advice.trials.assign(tied=advice.trials["sites"] == 32))
     assert "It is a tie with 32 sites x 4 visits under MSOM" in " ".join(tied.findings)
 
 
@@ -209,3 +209,16 @@ def test_the_command_designs_from_a_pilot_and_its_seed_repeats_it(calibrated, tm
     brief = json.loads((tmp_path / "occstan.json").read_text())["brief"]
     again = occstan.design(pilot=calibrated[0], cores=2, **brief)
     pd.testing.assert_frame_equal(again.trials, occstan.load(tmp_path).trials)
+
+
+def test_a_pilot_with_groups_and_covariates_cannot_find_a_tiny_effect(patchy):
+    options = {"treatment": "mown", "control": "left", "group": "kind", "occupancy": "~ height"}
+    pilot = Pilot.of(occstan.fit(patchy, seed=1, **options))
+    assert pilot.models[-1] == "grouped"
+    advice = occstan.design(
+        **ASKED | {"goal": "species-power", "budget": None, "target": 0.99},
+        **{"pilot": pilot.fit, "focal": "=1+1", "effect": -0.01, "models": "grouped"},
+        **{"visits": 2, "max_sites": 10, "replicates": 4, "seed": 1, "cores": 1},
+    )
+    assert advice.recommended is None
+    assert advice.designs[["sites", "model", "value"]].to_numpy().tolist() == [[10, "grouped", 0]]
