@@ -1,3 +1,6 @@
+import codecs
+
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -17,5 +20,26 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing(tmp_path):
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     frame = pd.DataFrame({"=x": ["=1+1", "@a", "-2", "鳥", None], "n": [-1.5, 1150.611, 0, 1, 2]})
     write_csv(frame, tmp_path / "table.csv")
-    lines = (tmp_path / "table.csv").read_text(encoding="utf-8").splitlines()
+    lines = (tmp_path / "table.csv").read_text(encoding="utf-8-sig").splitlines()
     assert lines == ["'=x,n", "'=1+1,-1.5", "'@a,1150.611", "-2,0", "鳥,1", ",2"]
+
+
+@pytest.mark.parametrize("name", ["owl", 'a, "b"\nc', "Grünspecht"])
+def test_a_table_reads_back_as_it_was(tmp_path, name):
+    frame = pd.DataFrame(
+        {
+            "name, in full": [name, "wren", "wren", None, "jay"],
+            "site": pd.Categorical(["b", "a", None, "b", "a"]),
+            "seen": [True, False, True, True, False],
+            "count": [0, 1, -2, 3, 2**40],
+            "value": [1 / 3, np.nan, -np.inf, 1.5e-30, 123456789012.25],
+        }
+    )
+    path = tmp_path / "table.csv"
+    write_csv(frame, path)
+    expected = frame.astype({"site": "str"})
+    pd.testing.assert_frame_equal(pd.read_csv(path), expected, rtol=1e-8, atol=0)
+    assert ",0.333333333\n" in path.read_text(encoding="utf-8")
+    assert path.read_bytes().startswith(codecs.BOM_UTF8) == (name == "Grünspecht")
+    write_csv(frame[:0], path)
+    assert path.read_text() == '"name, in full",site,seen,count,value\n'
