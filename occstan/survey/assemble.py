@@ -9,7 +9,7 @@ import pandas as pd
 from occstan.errors import InputError
 from occstan.survey.cells import Codes, Mask, Table, listing, spread
 from occstan.survey.covariates import Covariate
-from occstan.survey.detections import Marks, Records, detection_matrix, read_marks
+from occstan.survey.detections import Layout, Marks, Records, detection_matrix, read_marks
 from occstan.survey.gather import Gathered, listed_covariates
 from occstan.survey.labels import check_listed, misspelling, names_in, natural_order, positions
 from occstan.survey.survey import MISSING, Survey
@@ -36,8 +36,8 @@ class Tables:
         return [note for table in vars(self).values() if table for note in table.notes]
 
 
-def assemble(tables: Tables, *, wide: bool, blank: str | None, absent: str | None) -> Survey:
-    marks, blank_notes = read_marks(tables.detections, blank)
+def assemble(tables: Tables, *, layout: Layout, blank: str | None, absent: str | None) -> Survey:
+    marks, blank_notes = read_marks(tables.detections, blank, layout)
     visits, visit, scheduled_visit = _all_visits(tables)
     scheduled = np.isin(np.arange(len(visits)), scheduled_visit) if tables.visits else None
     if scheduled is not None and blank == "zero" and "detected" in tables.detections:
@@ -46,8 +46,11 @@ def assemble(tables: Tables, *, wide: bool, blank: str | None, absent: str | Non
     _check_names(tables, marks)
     names = names_in(tables.species or tables.detections, "species")
     species = positions(tables.detections, "species", names)
-    records = Records(tables.detections, marks, species, visit, names, visits, scheduled)
-    matrix, sightings, absent_notes = detection_matrix(records, absent, wide)
+    every_site = names_in(tables.sites or tables.detections, "site")
+    records = Records(
+        tables.detections, marks, species, visit, names, every_site, visits, scheduled
+    )
+    matrix, sightings, absent_notes = detection_matrix(records, absent, layout)
     notes = [*tables.notes, *blank_notes, *absent_notes]
     if sightings and not tables.species and len(names) > 1:
         notes.append(DETECTED_ONLY)
@@ -57,7 +60,6 @@ def assemble(tables: Tables, *, wide: bool, blank: str | None, absent: str | Non
     if not tables.species and not looked_for.all():
         notes.append(f"Never surveyed, and left out: {listing(names[~looked_for])}.")
         matrix, names = matrix[looked_for], names[looked_for]
-    every_site = names_in(tables.sites or tables.detections, "site")
     matrix, visits = np.ascontiguousarray(matrix[:, made]), visits[made].reset_index(drop=True)
     _check_informative(tables.detections, matrix, visits)
     visit_site, sites = pd.factorize(visits["site"])

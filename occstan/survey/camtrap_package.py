@@ -9,13 +9,15 @@ import pandas as pd
 from occstan.errors import InputError
 from occstan.survey import formats
 from occstan.survey.cells import Locale, Table, categorical, first, listing
-from occstan.survey.columns import Columns, as_role, check_filled
+from occstan.survey.columns import Columns, as_role, check_filled, with_site
 from occstan.survey.labels import positions
 from occstan.survey.tables import read_table
 from occstan.survey.values import plain
 
 SITE_COLUMNS = ("locationID", "locationName", "deploymentID")
 NOT_COVARIATES = (*SITE_COLUMNS, "deploymentStart", "deploymentEnd", "timestampIssues")
+# As the standard's table schemas list them.
+MISSING_VALUES = ("NA", "NaN", "nan")
 
 
 def resources(path: Path, locale: Locale) -> tuple[Table, Table]:
@@ -37,14 +39,24 @@ def resources(path: Path, locale: Locale) -> tuple[Table, Table]:
                 "Put the file beside datapackage.json, and give its name as the path."
             )
         table = read_table(path.parent / file, keys=["deploymentID"], locale=locale)
+        table = _without_missing_values(table)
         table = as_role(table, "deploymentID", [table.need("deploymentID")])
-        check_filled(table, "deploymentID", table.cells["deploymentID"].isna().to_numpy())
+        check_filled(table, "deploymentID")
         tables.append(table)
     again = tables[0].cells["deploymentID"].duplicated().to_numpy()
     if again.any():
         where = tables[0].where(first(again), "deploymentID")
         raise InputError(f"{where} repeats an earlier deployment. Keep one row for each.")
     return tables[0], tables[1]
+
+
+def _without_missing_values(table: Table) -> Table:
+    """Otherwise NA would be one location that all cameras share, or one event."""
+    for column in table.columns:
+        texts, codes = table.distinct(column)
+        if (missing := texts.isin(MISSING_VALUES)).any():
+            table = table.put(column, categorical(texts.mask(missing), codes))
+    return table
 
 
 def located(deployments: Table, columns: Columns) -> Table:
@@ -54,9 +66,7 @@ def located(deployments: Table, columns: Columns) -> Table:
             deployments = as_role(deployments, name, [column])
     identifiers = pd.Categorical(deployments.cells["deploymentID"])
     if "site" in columns.given:
-        deployments = as_role(deployments, "site", columns.need(deployments, "site"))
-        check_filled(deployments, "site", deployments.cells["site"].isna().to_numpy())
-        return deployments.put("deploymentID", identifiers)
+        return with_site(deployments, columns).put("deploymentID", identifiers)
     names = deployments.frame.reindex(columns=SITE_COLUMNS).astype("str").bfill(axis=1).iloc[:, 0]
     return deployments.put("site", categorical(names, np.arange(len(names))))
 
@@ -117,7 +127,8 @@ def sightings(
     # Events and media describe the same animals, so media count only where there are no events.
     is_event = (word("observationLevel", "event", "media") == "event").to_numpy()
     kind = word("observationType", "animal", "human", "vehicle", "blank", "unknown", "unclassified")
-    used = (is_event | ~np.isin(camera, camera[is_event])) & (camera >= 0)
+    has_events = np.isin(camera, camera[is_event & (kind != "unclassified").to_numpy()])
+    used = (is_event | ~has_events) & (camera >= 0)
     used &= ((kind == "animal") & text("scientificName").notna()).to_numpy()
     observations = observations.take(used)
     seen = pd.DataFrame(

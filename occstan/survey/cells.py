@@ -153,7 +153,10 @@ def listing(names: Sequence[str] | pd.Index, most: int = 6) -> str:
 
 def check_table_size(name: str, rows: int, columns: int = 1) -> None:
     if rows * columns > MAX_TABLE_CELLS or columns > MAX_COLUMNS:
+        size = (
+            f"{columns:,} columns" if columns > MAX_COLUMNS else f"about {rows * columns:,} cells"
+        )
         raise InputError(
-            f"{name} has about {rows * columns:,} cells, and the limit is {MAX_TABLE_CELLS:,} "
+            f"{name} has {size}, and the limit is {MAX_TABLE_CELLS:,} "
             f"cells in {MAX_COLUMNS:,} columns. Keep one season, or only the columns you need."
         )

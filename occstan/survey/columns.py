@@ -11,18 +11,28 @@ import pandas as pd
 from occstan.errors import InputError
 from occstan.survey.cells import Table, categorical, first, fold, listing, spread
 from occstan.survey.labels import visit_labels
-from occstan.survey.values import NO_VALUE, has_no_value, plain
+from occstan.survey.values import NO_VALUE, failed_formula, has_no_value, plain
 
+SPECIES_HEADINGS = (
+    ("species", "name"),
+    ("species", "code"),
+    ("common", "name"),
+    ("scientific", "name"),
+)
 USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "site": ("site", "site_id", "siteid", "site id"),
     "visit": ("visit", "occasion"),
-    "species": ("species",),
+    "species": (
+        "species",
+        *(gap.join(words) for words in SPECIES_HEADINGS for gap in (" ", "_", ".", "")),
+    ),
     "detected": ("detected", "detection", "count", "y", "present", "presence"),
     "season": ("year", "season", "yr", "survey year", "survey_year", "sampling_year"),
     "covariate": (),
 }
 KEYS = ("site", "visit", "species", "detected")
 SITE_JOINER = "/"
+NOTHING_FOUND = ("none", "nothing", "nil", "none seen", "nothing seen", "no detections")
 
 
 @dataclass(frozen=True)
@@ -112,14 +122,15 @@ def _joined(left: pd.Categorical, right: pd.Categorical) -> pd.Categorical:
 
 
 def with_site(table: Table, columns: Columns) -> Table:
-    table = as_role(table, "site", columns.need(table, "site"))
-    check_filled(table, "site", table.cells["site"].isna().to_numpy())
-    return table
+    found = columns.need(table, "site")
+    for column in found:
+        check_filled(table, "site", column)
+    return as_role(table, "site", found)
 
 
 def with_visit(table: Table, found: list[str]) -> Table:
     for column in found:
-        check_filled(table, "visit", has_no_value(table, column), column)
+        check_filled(table, "visit", column)
         table = table.put(column, visit_labels(table, column))
     return as_role(table, "visit", found)
 
@@ -127,8 +138,9 @@ def with_visit(table: Table, found: list[str]) -> Table:
 def with_species(table: Table, found: list[str]) -> Table:
     """An empty species, which R writes as NA, marks a visit that found nothing."""
     table = as_role(table, "species", found)
+    _check_formulas(table, "species")
     texts, codes = table.distinct("species")
-    nothing = plain(texts).isin([*NO_VALUE, "none"]).to_numpy()
+    nothing = plain(texts).isin([*NO_VALUE, *NOTHING_FOUND]).to_numpy()
     if not nothing.any():
         return table
     return table.put(
@@ -136,9 +148,26 @@ def with_species(table: Table, found: list[str]) -> Table:
     )
 
 
-def check_filled(table: Table, role: str, empty: np.ndarray, column: str | None = None) -> None:
+def check_filled(table: Table, role: str, column: str | None = None) -> None:
+    """Refuse a row with no name. NA can be a site's or a species' code, but not a visit."""
+    column = column or role
+    _check_formulas(table, column)
+    empty = (
+        has_no_value(table, column) if role == "visit" else table.cells[column].isna().to_numpy()
+    )
     if empty.any():
         raise InputError(
-            f"{table.where(first(empty), column or role)} names no {role}. Fill in the {role} on "
+            f"{table.where(first(empty), column)} names no {role}. Fill in the {role} on "
             "every row, and remove rows of units, totals or comments."
         )
+
+
+def _check_formulas(table: Table, column: str) -> None:
+    if problem := failed_formula(table, column):
+        raise InputError(problem)
+
+
+def option(role: str, column: str) -> str:
+    """The option that gives a column its role, as it can be pasted into any shell."""
+    pair = f"{role}={column}"
+    return f"--column {pair}" if re.fullmatch(r"[\w.=-]+", pair) else f'--column "{pair}"'

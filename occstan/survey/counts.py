@@ -1,25 +1,38 @@
 """Telling columns of counts from covariates, where a table does not say which is which."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain, groupby
 
 import numpy as np
 
 from occstan.errors import InputError
 from occstan.survey.cells import Table, first, fold
-from occstan.survey.columns import KEYS, Columns
+from occstan.survey.columns import KEYS, Columns, option
 from occstan.survey.gather import representatives, spare_columns
 from occstan.survey.labels import nearest
 from occstan.survey.tables import TOTALS, is_unnamed
-from occstan.survey.values import UNREADABLE, detection_marks, numbers
+from occstan.survey.values import UNREADABLE, YES_NO, detection_marks, numbers
+
+# Columns that may not be species, each with the sign of it.
+Doubts = Iterator[tuple[str, str]]
 
 # Whole numbers under these words describe the visit or the site. They are not counts of a species.
 COVARIATE_WORDS = re.compile(
-    r"(?:(?:julian|start|end|total|survey|visit)[ _.]?)?"
-    r"(?:id|year|season|month|week|day|doy|date|time|hour|tod|minutes|duration|effort|observers?"
-    r"|wind|rain|clouds?|temp|temperature|weather|noise|elev|elevation|altitude|area|habitat"
-    r"|treated|treatment|control|block|plot|transect|latitude|longitude|lat|lon|notes?|comments?"
-    r"|x|y|easting|northing|remarks?|richness)"
+    "id|year|season|month|week|day|doy|date|time|hours?|tod|minutes|duration|effort|observers?"
+    "|surveyors?|wind|windspeed|beaufort|bft|rain|rainfall|precipitation|clouds?|cloudcover|sky"
+    "|temp|temperature|humidity|weather|visibility|noise|disturbance|playback|elev|elevation"
+    "|altitude|slope|aspect|area|depth|distance|cover|canopy|habitat|treated|treatment|control"
+    "|block|plot|transect|latitude|longitude|lat|lon|notes?|comments?|x|y|easting|northing"
+    "|remarks?|richness|score|index"
 )
+# These may stand beside them, as in "Wind speed (km/h)". A rain frog is still a species.
+QUALIFIERS = re.compile(
+    "julian|start|end|total|survey|visit|air|water|mean|min|max|speed|force|level|class|code|scale"
+    "|no|num|number|of|pct|percent|oktas?|deg|km|cm|mm|ha|mph|[a-z]"
+)
+# A column with this many detections and no count above 1 records presence, not numbers.
+MANY_DETECTIONS = 10
 # A real species is hardly ever detected again this many times without once being missed.
 UNFAILING_REPEATS = 8
 
@@ -30,8 +43,14 @@ def looks_like_detections(table: Table, column: str) -> bool:
 
 
 def may_be_species(name: str) -> bool:
-    known = name in KEYS or fold(name) in TOTALS or COVARIATE_WORDS.fullmatch(fold(name))
-    return not (known or is_unnamed(name))
+    words = _words(name)
+    others = [word for word in words if not COVARIATE_WORDS.fullmatch(word)]
+    is_covariate = len(others) < len(words) and all(map(QUALIFIERS.fullmatch, others))
+    return not (is_covariate or name in KEYS or fold(name) in TOTALS or is_unnamed(name))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", name)))
 
 
 def listed_columns(table: Table, listed: list[str]) -> dict[str, str]:
@@ -50,27 +69,62 @@ def listed_columns(table: Table, listed: list[str]) -> dict[str, str]:
 
 def species_columns(table: Table, others: list[str]) -> dict[str, str]:
     """With no list of species: the columns, besides `others`, that can only be species."""
-    names = {}
-    for column in table.columns:
-        if column in others or not may_be_species(column):
-            continue
+    spare = [column for column in table.columns if column not in KEYS]
+    names = []
+    for column in filter(may_be_species, spare):
         marks = detection_marks(table, column)
-        readable, unreadable = (marks >= 0).sum(), (marks == UNREADABLE).sum()
-        if readable < unreadable:
-            continue
-        never_zero = np.isin(marks, (1, UNREADABLE)).all() and _several_numbers(table, column)
+        if column not in others and (marks >= 0).sum() >= (marks == UNREADABLE).sum():
+            names.append(column)
+    doubts = chain(
+        _unlike_detections(table, names),
+        _unlike_the_rest(table, names),
+        _apart_from_the_rest(spare, names),
+    )
+    for column, sign in doubts:
+        check_no_species_column(table)
+        raise InputError(
+            f"{table.name}, column {column!r} {sign}, so it may be a covariate or a species. "
+            f"If it is a covariate, add {option('covariate', column)}. Otherwise list the "
+            "species in a file and give it as --species."
+        )
+    return {name: name for name in names}
+
+
+def _unlike_detections(table: Table, names: list[str]) -> Doubts:
+    for column in names:
+        marks = detection_marks(table, column)
+        if np.isin(marks, (1, UNREADABLE)).all() and _several_numbers(table, column):
+            yield column, "has numbers and no zero"
         site = table.cells["site"].cat.codes.to_numpy()[marks == 1]
         repeats = len(site) - len(np.unique(site))
-        unfailing = repeats >= UNFAILING_REPEATS and (marks == 0).any()
-        if never_zero or (unfailing and _describes_sites(table, column)):
-            sign = "has numbers and no zero" if never_zero else "never changes within a site"
-            raise InputError(
-                f"{table.name}, column {column!r} {sign}, so it may be a covariate or a species. "
-                f"If it is a covariate, add --column covariate={column}. Otherwise list the "
-                "species in a file and give it as --species."
-            )
-        names[column] = column
-    return names
+        if repeats >= UNFAILING_REPEATS and (marks == 0).any() and _describes_sites(table, column):
+            yield column, "never changes within a site"
+
+
+def _unlike_the_rest(table: Table, names: list[str]) -> Doubts:
+    """Species are all recorded in one way: as counts, as 1 and 0, or in words."""
+    words, counts, presence = [], [], []
+    for column in names:
+        texts = {text.lower() for text in table.distinct(column)[0].tolist()}
+        if texts and texts <= {word for pair in YES_NO for word in pair}:
+            words.append(column)
+        elif any(text.isdecimal() and text not in ("0", "1") for text in texts):
+            counts.append(column)
+        elif (detection_marks(table, column) == 1).sum() >= MANY_DETECTIONS:
+            presence.append(column)
+    if words and len(names) - len(words) > len(words):
+        yield words[0], "is in words where the other columns are not"
+    if counts and len(presence) > len(counts):
+        yield counts[0], "has numbers above 1 where the other columns have none"
+
+
+def _apart_from_the_rest(spare: list[str], names: list[str]) -> Doubts:
+    """Sheets give the conditions of a visit first, and then the species side by side."""
+    runs = [
+        list(run) for are_species, run in groupby(spare, set(names).__contains__) if are_species
+    ]
+    if runs and len(runs[0]) < len(max(runs, key=len)):
+        yield runs[0][0], "stands among covariates, apart from the species"
 
 
 def _several_numbers(table: Table, column: str) -> bool:
@@ -79,28 +133,33 @@ def _several_numbers(table: Table, column: str) -> bool:
 
 def check_nothing_overlooked(table: Table, roles: Columns) -> None:
     """A species or count column under another name must not pass for a covariate."""
-    covariates = roles.find(table, "covariate")
-    spare = [n for n in spare_columns(table) if may_be_species(n) and n not in covariates]
-    if "detected" not in table and "detected" not in roles.given:
-        for name in spare:
-            marks = detection_marks(table, name)
-            counts = looks_like_detections(table, name) and (marks == 0).any()
-            if counts and not _describes_sites(table, name):
-                raise InputError(
-                    f"{table.where(first(marks == 0), name)} may say that a species was not "
-                    f"detected. If so, add --column detected={name}. If every row is a sighting, "
-                    "add --column detected= with nothing after it."
-                )
+    table = table.drop(set(roles.find(table, "covariate")) - set(KEYS))
     if "species" not in table and "species" not in roles.given:
-        visit = table.cells.groupby(["site", "visit"], observed=True).ngroup().to_numpy()
-        for name in spare:
-            _, clash = representatives(table, name, visit, visit.max() + 1)
-            if clash.any() and (detection_marks(table, name) == UNREADABLE).any():
-                raise InputError(
-                    f"{table.where(first(clash), name)} may name a species. If so, add --column "
-                    f"species={name}. If all rows are of one species, add --column species= with "
-                    "nothing after it."
-                )
+        check_no_species_column(table)
+    if "detected" in table or "detected" in roles.given:
+        return
+    for name in filter(may_be_species, spare_columns(table)):
+        marks = detection_marks(table, name)
+        counts = looks_like_detections(table, name) and (marks == 0).any()
+        if counts and not _describes_sites(table, name):
+            raise InputError(
+                f"{table.where(first(marks == 0), name)} may say that a species was not "
+                f"detected. If so, add {option('detected', name)}. If every row is a sighting, "
+                "add --column detected= with nothing after it."
+            )
+
+
+def check_no_species_column(table: Table) -> None:
+    """Text that differs between the rows of one visit is likely to name species."""
+    visit = table.cells.groupby(["site", "visit"], observed=True).ngroup().to_numpy()
+    for name in filter(may_be_species, spare_columns(table)):
+        _, clash = representatives(table, name, visit, visit.max() + 1)
+        if clash.any() and (detection_marks(table, name) == UNREADABLE).any():
+            raise InputError(
+                f"{table.where(first(clash), name)} may name a species. If so, add "
+                f"{option('species', name)}. If all rows are of one species, add --column "
+                "species= with nothing after it."
+            )
 
 
 def _describes_sites(table: Table, name: str) -> bool:

@@ -45,7 +45,7 @@ def read_covariate(table: Table, column: str, kind: str | None = None) -> Covari
     kind = kind or _likely_kind(table, column, gap)
     if kind == "text":
         typed = pd.Series(table.cells[column].array, dtype="str").mask(gap)
-        problem = misspelling(table.take(~gap), column)
+        problem = values.failed_formula(table, column) or misspelling(table.take(~gap), column)
     elif kind == "boolean":
         truth = values.booleans(texts.replace({"1": "true", "0": "false"}))
         typed = pd.Series(spread(truth, codes, np.nan))

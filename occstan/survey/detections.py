@@ -1,6 +1,7 @@
 """From long records to the species-by-visit matrix: what is a zero, and what is missing."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,12 @@ from occstan.survey.survey import MISSING
 from occstan.survey.values import EMPTY, UNREADABLE, detection_marks
 
 Marks = NDArray[np.int8]
+# A camera package is long, but says for itself which visits were made.
+Layout = Literal["long", "wide", "cameras"]
 
 MAX_SPECIES_VISITS = 100_000_000
 NO_ROW = -4
+UNCOUNTED = " If every row is a sighting, counted or not, add --column detected= with no name."
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Records:
     Attributes:
         species: a position in `names`, or -1 for a visit that found nothing.
         visit: a position in `visits`, which has `site` and `visit`.
+        sites: all that are listed, with or without rows.
         scheduled: which of `visits` the table of visits lists, or None with no such table.
     """
 
@@ -32,6 +37,7 @@ class Records:
     species: Codes
     visit: Codes
     names: pd.Index
+    sites: pd.Index
     visits: pd.DataFrame
     scheduled: Mask | None
 
@@ -48,7 +54,7 @@ def check_survey_size(species: int, visits: int) -> None:
         )
 
 
-def read_marks(table: Table, blank: str | None) -> tuple[Marks, list[str]]:
+def read_marks(table: Table, blank: str | None, layout: Layout) -> tuple[Marks, list[str]]:
     """1, 0 or MISSING for each row, and notes. Rows that name no species get 0."""
     named = table.cells["species"].notna().to_numpy()
     if "detected" not in table:
@@ -76,6 +82,8 @@ def read_marks(table: Table, blank: str | None) -> tuple[Marks, list[str]]:
                 f"{table.name} has detections and blanks but no zeros (the first blank: "
                 f"{table.where(first(blanks), 'detected')}). Say --blank zero if a blank means "
                 "looked for and not detected, or --blank missing if it means not surveyed."
+                + UNCOUNTED
+                * (layout == "long")
             )
     notes = []
     if blank == "zero" and blanks.any():
@@ -86,7 +94,7 @@ def read_marks(table: Table, blank: str | None) -> tuple[Marks, list[str]]:
 
 
 def detection_matrix(
-    records: Records, absent: str | None, wide: bool
+    records: Records, absent: str | None, layout: Layout
 ) -> tuple[Marks, bool, list[str]]:
     """Species by visits, whether the records were sightings alone, and notes."""
     check_survey_size(len(records.names), len(records.visits))
@@ -111,13 +119,11 @@ def detection_matrix(
 
     given = records.marks[named]
     complete = (given == MISSING).any() and not (matrix == NO_ROW).any()
-    sightings = not (wide or complete or (given == 0).any())
-    if sightings and records.scheduled is None and not found_nothing.any():
-        raise InputError(
-            f"{records.table.name} holds detections alone, so visits that found nothing are "
-            "unknown, and without them detection would be overestimated. List every visit made "
-            "in a table with the columns site and visit, and give it as --visits."
-        )
+    sightings = not (layout == "wide" or complete or (given == 0).any())
+    empty = found_nothing & (highest < 1)
+    notes = []
+    if sightings and records.scheduled is None and layout == "long":
+        notes.append(_own_empty_visits(records, empty))
     if sightings and absent == "missing":
         raise InputError(
             f"{records.table.name} holds detections alone, so --absent missing would leave no "
@@ -125,13 +131,25 @@ def detection_matrix(
         )
     if sightings:
         matrix[matrix == NO_ROW] = 0
-        note = (
-            "Every visit made is taken to have a row, since some rows say that nothing was found."
-        )
-        return matrix, True, [note] if records.scheduled is None else []
-    empty = found_nothing & (highest < 1)
+        return matrix, True, notes
     matrix[:, empty] = np.where(matrix[:, empty] == NO_ROW, 0, matrix[:, empty])
     return matrix, False, _fill_absent(records, matrix, absent)
+
+
+def _own_empty_visits(records: Records, empty: Mask) -> str:
+    """With no table of visits, sightings must show that their empty visits have rows too."""
+    unrecorded = records.sites[~records.sites.isin(records.visits["site"])]
+    if not empty.any() or len(unrecorded):
+        sign = f" (it has no row for the sites {listing(unrecorded)})" * bool(len(unrecorded))
+        raise InputError(
+            f"{records.table.name} holds detections alone{sign}, so visits that found nothing are "
+            "unknown, and without them detection would be overestimated. List every visit made "
+            "in a table with the columns site and visit, and give it as --visits."
+        )
+    return (
+        f"Every visit made is taken to have a row, since {empty.sum():,} of the {len(empty):,} "
+        "have one that says that nothing was found. If some lack it, list them all in --visits."
+    )
 
 
 def _check_conflicts(records: Records, matrix: Marks) -> None:

@@ -103,7 +103,8 @@ def read_sheets(path: Path, sheet: str | None, usual: str) -> dict[str, pd.DataF
 def _grid(path: Path, book: CalamineWorkbook, name: str) -> pd.DataFrame:
     sheet = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
     check_table_size(str(path), sheet.total_height + 1, sheet.total_width + 1)
-    grid = np.array(sheet.to_python(skip_empty_area=False) or [[]], dtype=object)
+    cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid = np.array(cells or [[]], dtype=object)
     # A site or date merged down over several rows belongs to each of them.
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
         if left == right and top < len(grid) and left < grid.shape[1]:

@@ -18,6 +18,7 @@ from occstan.survey.columns import (
     USUAL_NAMES,
     Columns,
     as_role,
+    option,
     with_site,
     with_species,
     with_visit,
@@ -37,7 +38,18 @@ Families = dict[str, dict[str, str]]
 
 NUMBERED = re.compile(r"(.*?)[._ -]?\[?0*([0-9]{1,6})\]?")
 DAY_AND_MONTH = re.compile("[0-9]{1,2}[- ](?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
-DETECTION_STEMS = (*USUAL_NAMES["detected"], "", "visit", "occasion", "occ", "v", "o", "det", "rep")
+DETECTION_STEMS = (
+    *USUAL_NAMES["detected"],
+    "",
+    "visit",
+    "occasion",
+    "occ",
+    "v",
+    "o",
+    "det",
+    "rep",
+    "survey",
+)
 
 
 def long_form(table: Table, columns: Columns, listed: list[str] | None) -> tuple[Table, bool]:
@@ -72,7 +84,8 @@ def long_form(table: Table, columns: Columns, listed: list[str] | None) -> tuple
         return as_role(table, "detected", detected), False
     if species and detected:
         raise InputError(f"{table.name} has a species column, so --column detected takes one name.")
-    if not species and columns.given.get("detected") != []:
+    ruled_out = not detected and [] in (columns.given.get("species"), columns.given.get("detected"))
+    if not species and not ruled_out:
         if detected:
             names = {name: name for name in detected}
         elif listed:
@@ -173,7 +186,7 @@ def _detection_stems(
         if len(likely) > 1:
             raise InputError(
                 f"{table.name} has several sets of numbered columns that could be detections: "
-                f"{listing(likely)}. Name one with --column detected={likely[0]}, or, if they "
+                f"{listing(likely)}. Name one with {option('detected', likely[0])}, or, if they "
                 "are species, list them in a file and give it as --species."
             )
     return likely[:1]

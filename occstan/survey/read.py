@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.survey.arrays import array_table, load_array
+from occstan.survey.arrays import array_table, load_array, with_numbered_sites
 from occstan.survey.assemble import Tables, assemble
 from occstan.survey.camtrap import camtrap_table, is_package
 from occstan.survey.cells import Locale, Table, listing, repeated
 from occstan.survey.columns import Columns, as_role, check_filled, with_site, with_visit
 from occstan.survey.counts import check_nothing_overlooked
+from occstan.survey.detections import Layout
 from occstan.survey.layouts import long_form
 from occstan.survey.seasons import one_season
 from occstan.survey.survey import Survey
@@ -73,20 +74,28 @@ def read_survey(
     if species is not None:
         species_table = _species_table(read(species, "species", "species"), roles)  # type: ignore[arg-type]
     listed = species_table.distinct("species")[0].tolist() if species_table else None
-    site_table = None if sites is None else with_site(read(sites, "sites"), roles)
 
     path = Path(detections) if isinstance(detections, str | os.PathLike) else None
     if path and path.suffix.lower() == ".npy":
         detections = load_array(path)
+    site_table = None if sites is None else read(sites, "sites")
+    if site_table:
+        by_position = isinstance(detections, np.ndarray) and "site" not in roles.given
+        if by_position and not roles.find(site_table, "site"):
+            site_table = with_numbered_sites(site_table)
+        site_table = with_site(site_table, roles)
+
+    layout: Layout
     if path and is_package(path):
-        records, wide = camtrap_table(path, visit_days, roles, listed, locale), False
+        records, layout = camtrap_table(path, visit_days, roles, listed, locale), "cameras"
     elif visit_days is not None:
         raise InputError("--visit-days is only for Camtrap DP packages. Leave it out.")
     elif isinstance(detections, np.ndarray):
-        records, wide = array_table(detections, site_table, species_table), True
+        records, layout = array_table(detections, site_table, species_table), "wide"
         blank = blank or "missing"
     else:
         records, wide = long_form(read(detections, "detections"), roles, listed)
+        layout = "wide" if wide else "long"
         if not wide:
             check_nothing_overlooked(records, roles)
     if "species" not in records:
@@ -96,7 +105,7 @@ def read_survey(
     roles.check_used("season", records, visit_table, site_table)
     tables = Tables(records, site_table, visit_table, species_table)
     tables = one_season(tables, roles, None if season is None else str(season))
-    return assemble(tables, wide=wide, blank=blank, absent=absent)
+    return assemble(tables, layout=layout, blank=blank, absent=absent)
 
 
 def _check_choice(option: str, value: str | None, *choices: str) -> None:
@@ -106,7 +115,7 @@ def _check_choice(option: str, value: str | None, *choices: str) -> None:
 
 def _species_table(table: Table, roles: Columns) -> Table:
     table = as_role(table, "species", roles.need(table, "species"))
-    check_filled(table, "species", table.cells["species"].isna().to_numpy())
+    check_filled(table, "species")
     return table
 
 

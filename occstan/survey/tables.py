@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError
+from python_calamine import CalamineError, CellError
 
 from occstan.errors import InputError
 from occstan.survey import formats
@@ -20,8 +20,9 @@ from occstan.survey.cells import Locale, Table, categorical, check_table_size, f
 Source = str | os.PathLike[str] | pd.DataFrame
 
 TOTALS = ("total", "totals", "grand total", "sum")
-INVISIBLE = "[\x00\u200b\ufeff]"
-SPACES = "[\\s\u00a0\u2009\u202f\u3000]+"
+# Control codes among them would act on a terminal, and break a figure's SVG.
+INVISIBLE = "[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]"
+SPACES = "[\\s\v\u00a0\u2009\u202f\u3000]+"
 
 
 def read_table(
@@ -124,7 +125,7 @@ def _text(value: object) -> str:
         return str(value.replace(tzinfo=None)).removesuffix(" 00:00:00")
     if isinstance(value, datetime.timedelta):
         return str(datetime.timedelta(seconds=round(value.total_seconds())))
-    return str(value)
+    return value.value if isinstance(value, CellError) else str(value)
 
 
 def _header_row(name: str, grid: pd.DataFrame, keys: Collection[str]) -> int:

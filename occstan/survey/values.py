@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from occstan.survey.cells import Mask, Table, spread
+from occstan.survey.cells import Mask, Table, first, spread
 from occstan.survey.survey import MISSING
 
 Floats = NDArray[np.float64]
 
 NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", ".", "-", "--", "\u2013", "\u2014")
+FAILED_FORMULA = r"#(?:n/a|name\?|(?:div/0|null|num|ref|value|spill|calc)!)"
 YES_NO = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"))
 DETECTED = ("x", "+", "\u00d7", "\u2713", "\u2714", "present", "detected")
 NOT_DETECTED = ("absent", "not detected")
@@ -33,6 +34,19 @@ def is_no_value(texts: pd.Series) -> Mask:
 def has_no_value(table: Table, column: str) -> Mask:
     texts, codes = table.distinct(column)
     return spread(is_no_value(texts), codes, True)
+
+
+def failed_formula(table: Table, column: str) -> str | None:
+    """A message if a cell holds a spreadsheet's error, which must not pass for a name."""
+    texts, codes = table.distinct(column)
+    failed = plain(texts).str.fullmatch(FAILED_FORMULA).to_numpy(dtype=bool)
+    if not failed.any():
+        return None
+    row = first(spread(failed, codes, False))
+    return (
+        f"{table.where(row, column)}: {table.text(row, column)!r} is a spreadsheet's error. "
+        "Correct the formula, or type the value."
+    )
 
 
 def numbers(texts: pd.Series, decimal: str) -> Floats:

@@ -21,7 +21,7 @@ def test_check_prints_what_was_understood(check):
     assert lines[0] == "2 species, 2 sites, 3 visits made, 3 detections"
     assert "Missing visits: 1 (against 2 at every site)" in lines
     assert "[red]owl 1 1 0.50" in lines
-    assert r"wren\x1b[2J 2 2 1.00" in lines
+    assert "wren[2J 2 2 1.00" in lines
     assert "area number 1.5 to 2.5, mean 2" in lines
     assert "sites.csv, row 3, column 'notes' has no value" in result.output
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -84,3 +85,20 @@ def test_deployments_as_sites(package):
 def test_bad_packages(package, files, days, message):
     with pytest.raises(InputError, match=message):
         read_survey(package(**files), visit_days=days)
+
+
+@pytest.mark.parametrize("missing", ["NA", "NaN"])
+def test_the_standards_missing_values_name_no_location_or_event(package, missing):
+    def read(text):
+        deployments = re.sub("pond|hill", text, DEPLOYMENTS)
+        observations = re.sub(",e[0-9],", f",{text},", OBSERVATIONS)
+        return read_survey(package(deployments, observations), visit_days=7)
+
+    blank, written = read(""), read(missing)
+    assert list(written.sites.index) == ["d1", "d2", "d3", "d4"]
+    assert written.detections.tolist() == blank.detections.tolist()
+
+
+def test_media_count_where_the_events_are_not_classified(package):
+    more = OBSERVATIONS + "d3,e7,2024-05-09T23:59:59Z,event,unclassified,\n"
+    assert read_survey(package(observations=more), visit_days=7).detections[0, 0] == 1

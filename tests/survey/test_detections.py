@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from occstan import InputError, read_survey
@@ -122,3 +123,39 @@ def test_too_many_species_and_visits(read):
     size = int(detections.MAX_SPECIES_VISITS**0.5) + 1
     with pytest.raises(InputError, match="the limit is 100,000,000"):
         read(LONG + "|".join(f"a,{i},sp{i},1" for i in range(size)))
+
+
+def test_a_stray_blank_species_does_not_stand_for_the_empty_visits(read):
+    with pytest.raises(InputError, match=r"detections alone.*--visits"):
+        read(SIGHTINGS + "|a,2,")
+    with pytest.raises(InputError, match=r"no row for the sites 'c'.*--visits"):
+        read(SIGHTINGS + "|b,1,", sites="site|a|b|c")
+    assert "since 1 of the 3 have" in read(SIGHTINGS + "|b,1,nothing", sites="site|a|b").notes[0]
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#REF!", "#N/A"])
+def test_a_spreadsheets_error_is_never_a_name_or_a_zero(tmp_path, error):
+    def read_with(column):
+        frame = pd.DataFrame({"site": "a", "visit": ["1", "2"], "species": "owl", "soil": "peat"})
+        frame = frame.assign(count=["1", ""])
+        frame.loc[1, column] = error  # openpyxl stores this text as an error
+        frame.to_excel(tmp_path / "book.xlsx", index=False)
+        return read_survey(tmp_path / "book.xlsx", blank="zero")
+
+    for column in ("site", "visit", "species", "count")[: 3 if error == "#N/A" else 4]:
+        with pytest.raises(InputError, match=f"row 3, column '{column}': '{error}'"):
+            read_with(column)
+    assert f"row 3, column 'soil': '{error}'" in read_with("soil").problems["soil"]
+
+
+def test_control_codes_are_no_part_of_a_name(read):
+    survey = read(LONG + "a,1,o\x1bw\x07l,1|a,2,owl,0")
+    assert list(survey.species.index) == ["owl"]
+
+
+def test_sightings_that_were_not_all_counted(read):
+    text = "site,visit,species,count|a,1,owl,2|a,2,owl,"
+    with pytest.raises(InputError, match="--column detected= with no name"):
+        read(text, visits=VISITS)
+    survey = read(text, visits=VISITS, columns={"detected": ""})
+    assert survey.detections.tolist() == [[1, 1, 0, 0]]

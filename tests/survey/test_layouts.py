@@ -30,6 +30,7 @@ NUMBERED = "site,y.1,y.2|a,1,0|b,0,0"
                 "visits": "site,visit|a,1|a,2|b,1|b,2.0",
             },
         ),
+        ("site,visit,Common name|a,1,owl|a,2,wren|b,1,|b,2,wren", {}),
         ("site,visit,species|a,1,owl|a,2,wren|b,1,|b,2,wren", {}),
         ("site,visit,species,count|a,1,owl,1|a,2,wren,1|b,1,NA,NA|b,2,wren,1", {}),
     ],
@@ -107,6 +108,7 @@ def test_site_names_stay_text_in_natural_order(read):
         ("site,visit,robbin|a,1,1|a,2,0", {"species": ["robin"]}, "listed species 'robin'"),
         ("site,visit,species,n|a,1,owl,1|a,2,owl,0", {}, "--column detected=n"),
         ("site,visit,bird,count|a,1,owl,1|a,1,wren,1|a,2,owl,1", {}, "--column species=bird"),
+        ("site,visit,My bird,n|a,1,owl,1|a,1,jay,3|a,2,owl,2", {}, '--column "species=My bird"'),
         ("site,visit,detected|a,1,1|,2,0", {}, "row 3, column 'site' names no site"),
     ],
 )
@@ -123,6 +125,47 @@ def test_a_treatment_among_species_columns_is_not_a_species():
     survey = read_survey(frame, columns={"covariate": "grazed"})
     assert list(survey.species.index) == ["owl"]
     assert survey.sites["grazed"].tolist() == [0, 1] * 4
+
+
+def sheet(**first):
+    """Three species as 1 and 0, after some other columns."""
+    frame = pd.DataFrame({"site": np.repeat(range(8), 3), "visit": [1, 2, 3] * 8} | first)
+    return frame.assign(owl=[1, 0] * 12, wren=[0, 1] * 12, **{"Rain frog": [0, 0, 1, 1] * 6})
+
+
+@pytest.mark.parametrize("name", ["Wind (Bft)", "cloud_cover", "AirTemp", "No. of observers"])
+def test_a_covariates_usual_name_may_have_units(name):
+    survey = read_survey(sheet(**{name: [0, 1, 2, 1] * 6}))
+    assert list(survey.species.index) == ["owl", "Rain frog", "wren"]
+    assert name in survey.visits
+
+
+@pytest.mark.parametrize(
+    ("columns", "sign"),
+    [
+        ({"dogs": [0, 1, 2, 1] * 6}, "numbers above 1"),
+        ({"dogs": ["yes", "no"] * 12}, "in words"),
+        ({"dogs": [0, 1] * 12, "day": range(24)}, "apart from the species"),
+    ],
+)
+def test_a_column_unlike_the_species_is_not_taken_for_one(columns, sign):
+    with pytest.raises(InputError, match=f"'dogs' .*{sign}.*--column covariate=dogs"):
+        read_survey(sheet(**columns))
+    assert "dogs" in read_survey(sheet(**columns), columns={"covariate": "dogs"}).visits
+
+
+def test_numbered_species_as_r_writes_them(read):
+    assert list(read("site,visit,X1,X2|a,1,1,0|a,2,0,1").species.index) == ["X1", "X2"]
+
+
+def test_sightings_said_to_be_of_one_species(read):
+    text, visits = "site,visit,sex,n|a,1,male,1|a,1,female,2", "site,visit|a,1|a,2"
+    assert read(text, visits=visits, columns={"species": None}).detections.tolist() == [[1, 0]]
+
+
+def test_covariates_beside_an_array_need_no_names():
+    survey = read_survey(np.eye(11), sites=pd.DataFrame({"area": range(11)}))
+    assert survey.sites["area"].to_dict() == {str(i + 1): i for i in range(11)}
 
 
 def test_arrays_are_named_by_the_tables_in_their_order(tmp_path):
