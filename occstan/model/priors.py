@@ -1,6 +1,11 @@
 """The priors. They reach Stan as data, so changing them needs no rebuild."""
 
+from typing import Annotated
+
 from pydantic import BaseModel, ConfigDict, Field
+
+# Outside these a prior is a point or flat on the logit scale, and the arithmetic overflows.
+Scale = Annotated[float, Field(ge=0.001, le=1000)]
 
 
 class Priors(BaseModel):
@@ -14,6 +19,6 @@ class Priors(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    coefficient_sd: float = Field(default=2.25, gt=0)
-    mean_sd: float = Field(default=2.25, gt=0)
-    sd_scale: float = Field(default=2.25, gt=0)
+    coefficient_sd: Scale = 2.25
+    mean_sd: Scale = 2.25
+    sd_scale: Scale = 2.25

@@ -37,10 +37,17 @@ def parse_terms(formula: str, columns: Sequence[str]) -> list[tuple[Part, ...]]:
     # Accept the spellings of R and NumPy too.
     text = re.sub(r"\b(np|as)\.(?=\w+\()", "", masked.text).replace("^", "**")
     terms: list[tuple[Part, ...]] = []
+    written: dict[tuple[Part, ...], str] = {}
     for factors in _expand(text, masked, formula):
         choices = [_products(masked.parse(factor), masked) for factor in factors]
         for product in itertools.islice(itertools.product(*choices), MAX_TERMS + 1):
             terms.append(sum(product, ()))
+            name = masked.restore(":".join(factors))
+            if (earlier := written.setdefault(tuple(sorted(terms[-1])), name)) != name:
+                raise InputError(
+                    f"The term {name} is collinear with {earlier}: once standardised, they are "
+                    "the same. Drop one of them."
+                )
     if len(terms) > MAX_TERMS or any(len(term) > MAX_DEGREE for term in terms):
         raise too_many_terms()
     return terms

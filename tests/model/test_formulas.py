@@ -260,6 +260,7 @@ def test_any_name_works_in_quotes(name):
         ("~ day", "day changes between the visits"),
         ("~ flat", "flat is constant"),
         ("~ C(flat)", "flat is constant"),
+        ("~ area + I(2 * area)", "I(2 * area) is collinear with area"),
         ("~ I(3)", "3 is constant"),
         ("~ I(treated**2)", "I(treated**2) is constant"),
         ("~ elevation + area + feet", "feet is collinear with elevation:"),
