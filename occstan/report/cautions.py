@@ -62,9 +62,7 @@ def few_species(species: int, names: Sequence[str]) -> str | None:
 def few_sites(survey: Survey, formulas: Formulas) -> str | None:
     if not formulas.treatment:
         return None
-    sites, arm = min(
-        zip(arm_sizes(survey, formulas.treatment), ("control", "treated"), strict=True)
-    )
+    sites, arm = min(zip(arm_sizes(survey, formulas), ("control", "treated"), strict=True))
     if sites >= FEW_SITES:
         return None
     return (

@@ -8,7 +8,6 @@ import pandas as pd
 
 from occstan.model.formulas import Formulas
 from occstan.model.labels import MODEL_LABELS
-from occstan.model.treatment import Treatment
 from occstan.report.words import count, listed, models, richness_effect
 from occstan.survey.survey import Survey
 
@@ -22,9 +21,10 @@ def leading_model(names: Sequence[str]) -> str:
     return "msom" if "msom" in names else names[0]
 
 
-def arm_sizes(survey: Survey, treatment: Treatment) -> tuple[int, int]:
+def arm_sizes(survey: Survey, formulas: Formulas) -> tuple[int, int]:
     """The numbers of control and of treated sites."""
-    treated = int((treatment.encode(survey.sites) > 0).sum())
+    assert formulas.treatment
+    treated = int((formulas.treatment.encode(formulas.rows(survey, "occupancy")) > 0).sum())
     return len(survey.sites) - treated, treated
 
 
@@ -33,7 +33,7 @@ def describe_survey(survey: Survey, formulas: Formulas) -> str:
     text = f"A survey of {listed(count(len(rows), noun) for noun, rows in sizes.items())}."
     if not (treatment := formulas.treatment):
         return text
-    control, treated = arm_sizes(survey, treatment)
+    control, treated = arm_sizes(survey, formulas)
     return (
         f"{text} Treated means that {treatment.column} is {treatment.treated} "
         f"({count(treated, 'site')}); the control is {treatment.control} "
@@ -161,20 +161,24 @@ def on_terms(table: pd.DataFrame, differing: pd.DataFrame) -> list[str]:
     """From each model's conclusion on each species and occupancy term."""
     verdicts = table.drop(columns=["species", "term", "detections"])
     always = " under every model" if verdicts.shape[1] > 1 else ""
-    terms = list(table["term"].unique())
+    terms, several = list(table["term"].unique()), table["species"].nunique() > 1
+    nobody = "No species responds clearly" if several else "Occupancy does not respond clearly"
     sentences = []
     for term in terms[:MAX_TERMS]:
+        if (verdicts[table["term"] == term] == "no estimate").all(axis=None):
+            sentences.append(f"The response to {_plain(term)} could not be estimated.")
+            continue
         opening, *phrases = _phrases(term, terms)
         parts = []
         for verdict, phrase in zip(("positive", "negative"), phrases, strict=True):
             agreed = (verdicts == verdict).all(axis=1) & (table["term"] == term)
             if agreed.any():
                 whom = f"{phrase} for {listed(table.loc[agreed, 'species'])}"
-                parts.append(whom if table["species"].nunique() > 1 else phrase.rstrip(","))
+                parts.append(whom if several else phrase.rstrip(","))
         sentences.append(
             f"{opening} {'; it '.join(parts)}{always and f' ({always.strip()})'}."
             if parts
-            else f"No species responds clearly to {_plain(term)}{always}."
+            else f"{nobody} to {_plain(term)}{always}."
         )
     if len(terms) > MAX_TERMS:
         sentences.append(f"The tables have {count(len(terms) - MAX_TERMS, 'more term')}.")

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import expit
 
 from occstan.errors import InputError
-from occstan.model.design import Array
 from occstan.model.expressions import find_column
 from occstan.model.formulas import Formulas
+from occstan.model.regression import logistic_regression
 from occstan.model.variables import Number
 from occstan.results import predictions
 from occstan.results.predictions import Coefficients, Rows
@@ -98,22 +98,6 @@ def _grid(formulas: Formulas, process: str, rows: pd.DataFrame, covariate: str) 
     if arms and arms in formula.variables:
         grid = pd.concat([grid.assign(**{arms.column: arm}) for arm in arms.levels])
     return grid.reset_index(drop=True)
-
-
-def logistic_regression(matrix: Array, detected: np.ndarray) -> Array:
-    """Coefficients by Newton's method; NaN where there are none, as under separation."""
-    coefficients = np.zeros(matrix.shape[1])
-    for _ in range(25):
-        chance = expit(matrix @ coefficients)
-        information = (matrix.T * (chance * (1 - chance))) @ matrix
-        try:
-            step = np.linalg.solve(information, matrix.T @ (detected - chance))
-        except np.linalg.LinAlgError:
-            break
-        coefficients += step
-        if np.abs(step).max() < 1e-8:
-            return coefficients
-    return np.full_like(coefficients, np.nan)
 
 
 class Predicts:

@@ -173,11 +173,6 @@ class Fit(Predicts, Sampled):
         return tables.coefficient_draws(self.posterior.draws, self.formulas, species, self.groups)
 
     @property
-    def _species(self) -> pd.DataFrame:
-        counts = self.survey.detection_counts
-        return pd.DataFrame({"species": self.survey.species.index, "detections": counts})
-
-    @property
     def _responses(self) -> pd.DataFrame:
         """What conclusions are about: the effects, or else the occupancy covariates' terms."""
         if self.effects is not None:

@@ -11,9 +11,13 @@ from scipy.special import expit
 from occstan import __version__
 from occstan.model.design import Array, Design
 from occstan.model.formulas import Formulas
+from occstan.model.information import score_and_information
 from occstan.model.model import Model
 from occstan.model.priors import Priors
+from occstan.model.statistics import sufficient_statistics
+from occstan.model.steps import best_of_steps
 from occstan.report import findings
+from occstan.report.words import listed
 from occstan.results.curves import Predicts
 from occstan.results.effects import treatment_effects
 from occstan.results.normal import Z_95, Normal
@@ -83,8 +87,9 @@ class MleFit(Predicts, Result):
         estimate = np.where(np.isnan(se), np.nan, treatment_effects(design, self.estimate))
         effects = self._species.assign(**_wald(estimate, se))
         effects.insert(0, "model", "ssom")
-        effects[["lower", "upper"]] = effects[["lower", "upper"]].clip(-1, 1)
-        return effects
+        # Wald's interval holds better on a scale without the bounds of -1 and 1.
+        centre, margin = np.arctanh(estimate), Z_95 * se / (1 - estimate**2)
+        return effects.assign(lower=np.tanh(centre - margin), upper=np.tanh(centre + margin))
 
     @cached_property
     def likelihood(self) -> pd.DataFrame:
@@ -108,7 +113,7 @@ class MleFit(Predicts, Result):
         }
         notes = self.likelihood
         return [
-            sentence.format(", ".join(notes.loc[notes["note"] == note, "species"]))
+            sentence.format(listed(notes.loc[notes["note"] == note, "species"]))
             for note, sentence in advice.items()
             if (notes["note"] == note).any()
         ]
@@ -133,6 +138,9 @@ class MleFit(Predicts, Result):
         )
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
+        if self.effects is not None:
+            columns = ["species", "detections", "estimate", "se", "lower", "upper"]
+            return "Effect on occupancy, with 95% intervals", self.effects[columns]
         columns = ["species", "process", "term", "estimate", "se", "lower", "upper"]
         return "Coefficients on the logit scale, with 95% intervals", self.coefficients[columns]
 
@@ -153,11 +161,6 @@ class MleFit(Predicts, Result):
         )
 
     @property
-    def _species(self) -> pd.DataFrame:
-        names, counts = self.survey.species.index, self.survey.detection_counts
-        return pd.DataFrame({"species": names, "detections": counts})
-
-    @property
     def _aic(self) -> Array:
         return 2 * self.estimate.shape[1] - 2 * self.log_likelihood
 
@@ -165,8 +168,17 @@ class MleFit(Predicts, Result):
 def fit_mle(survey: Survey, formulas: Formulas) -> MleFit:
     from occstan.engines.mle import maximise  # Opening a saved fit needs no Stan.
 
-    optimum = maximise(Model("ssom", formulas.design(survey), survey.detections, Priors()))
-    return MleFit(survey, formulas, optimum.estimate, optimum.information, optimum.log_likelihood)
+    design = formulas.design(survey)
+    optimum = maximise(Model("ssom", design, survey.detections, Priors()))
+    estimate, information, reached = (getattr(optimum, name).copy() for name in ARRAYS)
+    for k, detections in enumerate(survey.detections):
+        estimate[k], reached[k] = best_of_steps(design, detections, estimate[k], reached[k])
+    if (stepped := reached > optimum.log_likelihood).any():
+        statistics = sufficient_statistics(design, survey.detections[stepped])
+        information[stepped] = score_and_information(statistics, estimate[stepped], observed=True)[
+            1
+        ]
+    return MleFit(survey, formulas, estimate, information, reached)
 
 
 def _wald(estimate: Array, se: Array) -> dict[str, np.ndarray]:

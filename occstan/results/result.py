@@ -62,6 +62,11 @@ class Result(ABC):
         """The fit whose curves the report shows."""
         return self
 
+    @property
+    def _species(self) -> pd.DataFrame:
+        counts = self.survey.detection_counts
+        return pd.DataFrame({"species": self.survey.species.index, "detections": counts})
+
     @abstractmethod
     def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """What is saved beside the survey: plain values, and arrays."""

@@ -3,10 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from occstan.model.formulas import build_design
-from occstan.results.curves import logistic_regression
+from occstan.model.likelihood import site_terms
+from occstan.model.regression import logistic_regression
 from occstan.results.mle import fit_mle
 from occstan.survey.read import read_survey
 
@@ -134,3 +136,38 @@ def test_separation_by_a_covariate_is_on_the_boundary(survey):
 
 def test_a_species_seen_at_every_visit_is_on_the_boundary(survey):
     assert boundary(mle(replace(survey, detections=np.ones_like(survey.detections)))) == [True] * 2
+
+
+def test_no_start_climbs_higher_than_the_maximum_reported(simulate):
+    x = np.random.default_rng(1).normal(size=30)
+    survey = simulate((12, 30, 3), expit(x)[:, None], 0.25, x=x)
+    fit = mle(survey, occupancy="~ x")
+    terms = site_terms(fit.formulas.design(survey), survey.detections)
+    for one, estimate, reported in zip(terms, fit.estimate, fit.log_likelihood, strict=True):
+
+        def loss(coefficients, one=one):
+            return -one.log_likelihood(coefficients[None])[one.term].sum()
+
+        assert -loss(estimate) == pytest.approx(reported, abs=1e-6)
+        for slope in (-30, 30):
+            assert -minimize(loss, [30, slope, -1]).fun < reported + 1e-3
+    steps = fit.coefficients[np.abs(fit.estimate[:, 1]).repeat(3) > 30]
+    assert len(steps)
+    assert steps["boundary"].equals(steps["process"] == "occupancy")
+
+
+def test_five_of_six_sites_against_two_of_six_is_unclear():
+    present = np.array([1, 1, 1, 1, 1, 0, 1, 1, 0, 0, 0, 0])
+    sites = pd.DataFrame({"treated": [1] * 6 + [0] * 6})
+    fit = mle(read_survey(np.outer(present, [1, 0] * 10), sites=sites), treatment="treated")
+    effect = fit.effects.iloc[0]
+    assert effect["estimate"] == pytest.approx(0.5, abs=1e-4)
+    assert effect["lower"] < 0  # Fisher's exact test gives 0.24.
+    assert "0.500" in repr(fit)
+
+
+def test_the_treatment_can_be_in_the_table_of_visits(survey):
+    treated = survey.sites["treated"].to_numpy()[survey.visit_site]
+    sites, visits = survey.sites.drop(columns="treated"), survey.visits.assign(treated=treated)
+    fit = mle(replace(survey, sites=sites, visits=visits), treatment="treated")
+    assert repr(fit) == repr(mle(survey, treatment="treated"))
