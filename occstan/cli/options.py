@@ -17,8 +17,8 @@ SurveyReader = Callable[[], "Survey"]
 Meaning = Literal["zero", "missing"] | None
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
+def option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
 
 
 def _read(
@@ -28,41 +28,41 @@ def _read(
             metavar="DETECTIONS", help="A long or wide table (CSV, xlsx, Parquet) or Camtrap DP."
         ),
     ],
-    sites: Annotated[Path | None, _option("FILE", "Columns site and any covariates.")] = None,
+    sites: Annotated[Path | None, option("FILE", "Columns site and any covariates.")] = None,
     visits: Annotated[
-        Path | None, _option("FILE", "Every visit made: site, visit and any covariates.")
+        Path | None, option("FILE", "Every visit made: site, visit and any covariates.")
     ] = None,
     species: Annotated[
-        Path | None, _option("FILE", "Every species looked for: species and any traits.")
+        Path | None, option("FILE", "Every species looked for: species and any traits.")
     ] = None,
     column: Annotated[
         list[str] | None,
-        _option(
+        option(
             "ROLE=NAME",
             "Your name for the site, visit, species, detected or season column, as in site=Plot "
             "or site=Transect,Point. Repeat for each. covariate=NAME marks a column as no species.",
         ),
     ] = None,
     blank: Annotated[
-        Meaning, _option("zero|missing", "What a blank means in a table with no zeros.")
+        Meaning, option("zero|missing", "What a blank means in a table with no zeros.")
     ] = None,
     absent: Annotated[
-        Meaning, _option("zero|missing", "What a species with no row means in a table with zeros.")
+        Meaning, option("zero|missing", "What a species with no row means in a table with zeros.")
     ] = None,
     season: Annotated[
-        str | None, _option("NAME", "The year, season or period (FROM..TO) to keep, or all.")
+        str | None, option("NAME", "The year, season or period (FROM..TO) to keep, or all.")
     ] = None,
     visit_days: Annotated[
-        float | None, _option("DAYS", "The length of a visit, for Camtrap DP.")
+        float | None, option("DAYS", "The length of a visit, for Camtrap DP.")
     ] = None,
     dates: Annotated[
-        Literal["dmy", "mdy"] | None, _option("dmy|mdy", "How to read a date like 01/02/2024.")
+        Literal["dmy", "mdy"] | None, option("dmy|mdy", "How to read a date like 01/02/2024.")
     ] = None,
     decimal: Annotated[
-        Literal[".", ","] | None, _option(".|,", "The decimal mark in a number like 1,234.")
+        Literal[".", ","] | None, option(".|,", "The decimal mark in a number like 1,234.")
     ] = None,
     encoding: Annotated[
-        str | None, _option("NAME", "The encoding of text files, if not UTF-8, as in cp1252.")
+        str | None, option("NAME", "The encoding of text files, if not UTF-8, as in cp1252.")
     ] = None,
 ) -> "Survey":
     from occstan.survey.read import read_survey

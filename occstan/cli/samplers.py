@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from occstan.cli import fit
-from occstan.cli.fit import option
-from occstan.cli.options import SurveyReader, reads_survey
+from occstan.cli.options import SurveyReader, option, reads_survey
 
 commands = typer.Typer()
 
