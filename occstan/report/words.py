@@ -1,5 +1,6 @@
 """Small pieces of English."""
 
+import textwrap
 from collections.abc import Iterable
 
 import pandas as pd
@@ -13,6 +14,11 @@ def listed(names: Iterable[str], at_most: int = 12) -> str:
     if len(names) > at_most:
         names = [*names[: at_most - 2], f"{len(names) - at_most + 2:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def paragraphs(texts: Iterable[str]) -> str:
+    """Wrapped for a terminal."""
+    return "\n\n".join(textwrap.fill(text, 88, break_on_hyphens=False) for text in texts)
 
 
 def models(names: Iterable[str]) -> str:

@@ -17,6 +17,8 @@ from occstan.files import atomic
 
 RECORD = "occstan.json"
 FORMAT = 1
+# These replace one another in a folder. Any other result replaces only its own kind.
+FITS = {"fit", "mle", "comparison"}
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -47,14 +49,14 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def check_folder(folder: Path, names: Collection[str]) -> list[str]:
+def check_folder(folder: Path, names: Collection[str], kind: str | None = None) -> list[str]:
     """Refuse a folder in which files of these names cannot safely be written.
 
     Returns the files of the earlier result there, which the new one will replace.
     """
     try:
         tempfile.TemporaryFile(dir=next(filter(_taken, (folder, *folder.parents)))).close()
-        earlier = _earlier_files(folder)
+        earlier = _earlier_files(folder, kind)
         in_the_way = [name for name in names if name not in earlier and _taken(folder / name)]
     except OSError as error:
         raise InputError(
@@ -71,7 +73,7 @@ def check_folder(folder: Path, names: Collection[str]) -> list[str]:
 @contextmanager
 def writing(folder: Path, names: Collection[str], record: dict[str, Any]) -> Iterator[Path]:
     """Give an empty folder to write files of these names in. On success they move to `folder`."""
-    check_folder(folder, names)
+    check_folder(folder, names, record["kind"])
     try:
         with ExitStack() as undo:
             for parent in reversed([p for p in (folder, *folder.parents) if not p.exists()]):
@@ -99,13 +101,16 @@ def writing(folder: Path, names: Collection[str], record: dict[str, Any]) -> Ite
         ) from error
 
 
-def _earlier_files(folder: Path) -> list[str]:
+def _earlier_files(folder: Path, kind: str | None) -> list[str]:
     if not _taken(folder / RECORD):
         return []
     record = read_record(folder)
     listed = record.get("files")
-    if not isinstance(listed, dict):
-        raise InputError(f"{folder} holds a {record['kind']}. Choose another folder.")
+    alike = kind in (None, record["kind"]) or {kind, str(record["kind"])} <= FITS
+    if not (alike and isinstance(listed, dict)):
+        raise InputError(
+            f"{folder} holds a {record['kind']}, which would be lost. Choose another folder."
+        )
     paths = [path for path in folder.iterdir() if path.name in listed and path.is_file()]
     return [*(path.name for path in paths if checksum(path) == listed[path.name]), RECORD]
 

@@ -1,7 +1,6 @@
 """What every answer about a survey can do: print itself, draw itself, and be saved."""
 
 import os
-import textwrap
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -12,6 +11,7 @@ from occstan.errors import InputError
 from occstan.files import write_csv
 from occstan.model.formulas import PROCESSES, Formulas
 from occstan.report.findings import describe_survey
+from occstan.report.words import paragraphs
 from occstan.results import storage
 from occstan.results.curves import curve_covariates
 from occstan.results.folder import check_folder, writing
@@ -116,7 +116,7 @@ class Result(ABC):
     @classmethod
     def check_folder(cls, folder: str | os.PathLike[str]) -> None:
         """Refuse, before any work is done, a folder that `save` would refuse."""
-        check_folder(Path(folder).expanduser(), cls._file_names())
+        check_folder(Path(folder).expanduser(), cls._file_names(), cls.kind)
 
     @classmethod
     def _file_names(cls) -> list[str]:
@@ -148,15 +148,14 @@ class Result(ABC):
             table = overview.to_string(
                 index=False, float_format="{:z.3f}".format, na_rep="", max_rows=PRINTED_ROWS
             )
-        paragraphs = [
+        texts = [
             describe_survey(self.survey, self.formulas),
             *self.findings,
             *(f"Warning: {text}" for text in self.warnings),
             *(f"Note: {text}" for text in self.survey.notes),
         ]
         # The findings come last, where a terminal leaves them in view.
-        wrapped = [textwrap.fill(text, 88, break_on_hyphens=False) for text in paragraphs]
-        return "\n\n".join([f"{title}\n{table}", *wrapped])
+        return f"{title}\n{table}\n\n{paragraphs(texts)}"
 
     def _repr_html_(self) -> str:
         from occstan.report.render import render

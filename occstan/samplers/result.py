@@ -2,7 +2,6 @@
 
 import os
 import sys
-import textwrap
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from occstan.engines.sampler import Sampler
-from occstan.errors import InputError
 from occstan.files import write_csv
 from occstan.model.formulas import Formulas
 from occstan.model.labels import MODEL_LABELS
 from occstan.model.priors import Priors
-from occstan.results.folder import RECORD, check_folder, read_record, writing
+from occstan.report.words import paragraphs
+from occstan.results.folder import check_folder, writing
 from occstan.samplers.agreement import ASSUMED_ESS, MOST_ERRORS, agreement
 
 if TYPE_CHECKING:
@@ -144,10 +143,7 @@ class SamplerComparison:
     @staticmethod
     def check_folder(folder: str | os.PathLike[str]) -> None:
         """Refuse, before any work is done, a folder that `save` would refuse."""
-        path = Path(folder).expanduser()
-        check_folder(path, FILES)
-        if (path / RECORD).exists() and (kind := read_record(path)["kind"]) != "samplers":
-            raise InputError(f"{path} holds a {kind}, which would be lost. Choose another folder.")
+        check_folder(Path(folder).expanduser(), FILES, "samplers")
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the tables, the figure and the verdict. Other files there are left alone."""
@@ -169,14 +165,13 @@ class SamplerComparison:
             (new / "summary.txt").write_text(f"{self}\n", encoding="utf-8")
 
     def __repr__(self) -> str:
-        paragraphs = [
+        texts = [
             *self.findings,
             *(f"Warning: {text}" for text in self.warnings),
             self.method,
             *(f"Note: {text}" for text in self.notes),
         ]
-        text = [textwrap.fill(text, 88, break_on_hyphens=False) for text in paragraphs]
         table = self.samplers.dropna(thresh=3).to_string(
             index=False, float_format="{:,.2f}".format, na_rep=""
         )
-        return "\n\n".join([*text, table])
+        return f"{paragraphs(texts)}\n\n{table}"

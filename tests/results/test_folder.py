@@ -47,7 +47,10 @@ def test_a_file_that_appears_during_the_work_is_kept(tmp_path):
 
 
 def test_an_interruption_leaves_no_folder_behind(tmp_path):
-    with pytest.raises(KeyboardInterrupt), writing(tmp_path / "a" / "b", NAMES, {}) as new:
+    with (
+        pytest.raises(KeyboardInterrupt),
+        writing(tmp_path / "a" / "b", NAMES, {"kind": "fit"}) as new,
+    ):
         (new / "effects.csv").write_text("half")
         raise KeyboardInterrupt
     assert contents(tmp_path) == {}
@@ -94,3 +97,16 @@ def test_a_folder_that_holds_something_else_is_refused(tmp_path, record, message
 def test_an_empty_folder_is_not_a_result(tmp_path):
     with pytest.raises(InputError, match="not a saved result"):
         read_record(tmp_path)
+
+
+def test_a_fit_replaces_a_comparison_but_not_a_design(tmp_path):
+    def save(folder, kind):
+        with writing(tmp_path / folder, [f"{kind}.csv"], {"kind": kind}) as new:
+            (new / f"{kind}.csv").write_text(kind)
+
+    save("a", "comparison")
+    save("a", "fit")
+    save("b", "design")
+    with pytest.raises(InputError, match="holds a design"):
+        save("b", "fit")
+    assert sorted(path.name for path in tmp_path.glob("*/*.csv")) == ["design.csv", "fit.csv"]
