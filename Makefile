@@ -5,7 +5,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 RUN := $(BIN)/python -m
 READY := .venv/.ready
 
-.PHONY: help setup test lint experiments samplers benchmark sbc lock
+.PHONY: help setup test lint experiments samplers benchmark sbc calibration lock
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -38,6 +38,9 @@ benchmark: setup ## Time occstan beside JAGS, plain Stan and spOccupancy
 
 sbc: setup ## Run simulation-based calibration of the three models
 	$(RUN) experiments.sbc $(ARGS)
+
+calibration: setup ## Set the risks that --calibrate states beside the real ones
+	$(RUN) experiments.calibration $(ARGS)
 
 lock: $(READY) ## Pin the newest dependencies in requirements.lock
 	$(RUN) uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -10,7 +10,7 @@ from occstan.advice import trust
 from occstan.advice.calibration import COLUMNS, measure_risks, share_left_out, surveys_like
 from occstan.advice.communities import Pilot
 from occstan.advice.surveys import open_fitter
-from occstan.advice.words import paragraphs
+from occstan.report.words import paragraphs
 from occstan.results.comparison import Comparison
 from occstan.survey.survey import Survey
 

@@ -10,10 +10,11 @@ import pandas as pd
 from occstan.advice import recommendation
 from occstan.advice.brief import Brief
 from occstan.advice.goals import GOALS
-from occstan.advice.words import amount, paragraphs
+from occstan.advice.words import amount
 from occstan.errors import InputError
 from occstan.files import write_csv
-from occstan.results.folder import RECORD, check_folder, read_record, writing
+from occstan.report.words import paragraphs
+from occstan.results.folder import check_folder, writing
 from occstan.study.metrics import margin
 
 if TYPE_CHECKING:
@@ -93,10 +94,7 @@ class DesignAdvice:
     @classmethod
     def check_folder(cls, folder: str | os.PathLike[str]) -> None:
         """Refuse, before any work is done, a folder that `save` would refuse."""
-        path = Path(folder).expanduser()
-        check_folder(path, FILES)
-        if (path / RECORD).exists() and (kind := read_record(path)["kind"]) != cls.kind:
-            raise InputError(f"{path} holds a {kind}, which would be lost. Choose another folder.")
+        check_folder(Path(folder).expanduser(), FILES, cls.kind)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the table, figure and recommendation. Other files there are left alone."""

@@ -7,13 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from occstan.cli.options import SurveyReader, reads_survey
+from occstan.cli.options import SurveyReader, option, reads_survey
 
 commands = typer.Typer()
-
-
-def option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
 
 
 Out = Annotated[Path, option("DIR", "Where to write the tables, figure and report.")]

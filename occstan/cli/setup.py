@@ -24,11 +24,11 @@ def setup(
 
     run.prepare("stan", MODELS)
     toolchain = find_toolchain()
-    in_use = {
+    in_use: dict[str, object] = {
         "cache": cache_folder(),
         "CmdStan": f"{toolchain.version}, in {toolchain.cmdstan}",
         "compiler": toolchain.compiler[0],
-        **{name: program(name) for name in MODELS},
+        **{str(name): program(name) for name in MODELS},
     }
     if jags:
         run.prepare("jags", MODELS)

@@ -1,15 +1,15 @@
 """Stan programs, built once for each source, toolchain and CPU."""
 
 import hashlib
+import operator
 import os
 import sys
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from occstan.engines.cache import announce, cached
-from occstan.engines.process import Command, ProgramError, run_all
+from occstan.engines.process import Command, ProgramError, run_all, side_by_side
 from occstan.engines.toolchain import EXE, Toolchain, find_toolchain
 from occstan.errors import SetupError
 from occstan.files import shipped
@@ -28,21 +28,23 @@ def program(name: str) -> Path:
 def build_programs(names: Sequence[str]) -> list[Path]:
     """Build those that the cache lacks, side by side."""
     toolchain, key = _toolchain_and_key()
-    with ThreadPoolExecutor(BUILDS_AT_ONCE) as pool:
-        main = pool.submit(cached, f"builds/{key}/main", lambda to: _compile_main(toolchain, to))
 
-        def build(name: str) -> Path:
-            def make(folder: Path) -> None:
-                _compile_model(toolchain, name, folder)
-                link = [*toolchain.compile, "model.o", main.result() / "main.o", "-o", name + EXE]
-                _run([*link, *toolchain.libraries], folder)
-                (folder / "model.o").unlink()
+    def main() -> Path:
+        return cached(f"builds/{key}/main", partial(_compile_main, toolchain)) / "main.o"
 
-            sources = [SOURCES / f"{name}.stan", *sorted(SOURCES.glob("include/*.stan"))]
-            content = _digest(*(source.read_text(encoding="utf-8") for source in sources))
-            return cached(f"builds/{key}/{name}-{content}", make) / (name + EXE)
+    def model(name: str) -> Path:
+        def make(folder: Path) -> None:
+            _compile_model(toolchain, name, folder)
+            link: Command = [*toolchain.compile, "model.o", main(), "-o", name + EXE]
+            _run([*link, *toolchain.libraries], folder)
+            (folder / "model.o").unlink()
 
-        return list(pool.map(build, names))
+        sources = [SOURCES / f"{name}.stan", *sorted(SOURCES.glob("include/*.stan"))]
+        content = _digest(*(source.read_text(encoding="utf-8") for source in sources))
+        return cached(f"builds/{key}/{name}-{content}", make) / (name + EXE)
+
+    steps: list[Callable[[], Path]] = [main, *(partial(model, name) for name in names)]
+    return side_by_side(operator.call, steps, BUILDS_AT_ONCE)[1:]
 
 
 @cache

@@ -33,7 +33,7 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
         try:
             lock.acquire(timeout=1)
         except Timeout:
-            announce(f"Waiting for another process that is preparing {folder}")
+            announce(f"Waiting for {folder}, which is being prepared")
             lock.acquire()
         try:
             if not finished.exists():

@@ -2,19 +2,42 @@
 
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from pathlib import Path
-from threading import Lock
+from threading import Event
+from typing import TypeVar
 
 from occstan.errors import SamplingError
 
 Command = Sequence[str | Path]
+Item = TypeVar("Item")
+Value = TypeVar("Value")
 LOG_TAIL = 2000
+POLL_SECONDS = 0.1
+
+# Set when a `side_by_side` that this thread works for has failed or been interrupted.
+_abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
 
 class ProgramError(SamplingError):
     """A program failed. The message ends with the last of its output."""
+
+
+def side_by_side(work: Callable[[Item], Value], items: Sequence[Item], count: int) -> list[Value]:
+    """Map in `count` threads. After a failure or Ctrl-C, the programs that they run are ended."""
+    if min(count, len(items)) <= 1:
+        return [work(item) for item in items]
+    abandoned, pool = Event(), ThreadPoolExecutor(count)
+    token = _abandoned.set((*_abandoned.get(), abandoned))
+    try:
+        futures = [pool.submit(copy_context().run, work, item) for item in items]
+        return [future.result() for future in futures]
+    finally:
+        abandoned.set()
+        _abandoned.reset(token)
+        pool.shutdown(cancel_futures=True)
 
 
 def run_all(
@@ -26,48 +49,42 @@ def run_all(
     env: Mapping[str, str] | None = None,
 ) -> list[str]:
     """Run the commands in `folder`, `cores` at a time, and return what each printed."""
-    deadline = None if timeout is None else time.monotonic() + timeout
-    started: list[subprocess.Popen[bytes]] = []
-    lock = Lock()
-    stopped = False
+    started = time.monotonic()
+
+    def finish(process: subprocess.Popen[bytes], name: str) -> str:
+        while not any(event.is_set() for event in _abandoned.get()):
+            left = POLL_SECONDS if timeout is None else started + timeout - time.monotonic()
+            if left <= 0:
+                raise ProgramError(f"{name} timed out after {timeout:g} seconds.")
+            try:
+                output = process.communicate(timeout=min(left, POLL_SECONDS))[0]
+            except subprocess.TimeoutExpired:
+                continue
+            return output.decode(errors="replace")
+        raise ProgramError(f"{name} was stopped.")
 
     def run(command: Command) -> str:
         name = Path(command[0]).name
         try:
-            with lock:
-                if stopped:
-                    return ""
-                process = subprocess.Popen(
-                    command,
-                    cwd=folder,
-                    env=env,
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                )
-                started.append(process)
-            left = None if deadline is None else deadline - time.monotonic()
-            output = process.communicate(timeout=left)[0].decode(errors="replace")
-        except subprocess.TimeoutExpired:
-            raise ProgramError(f"{name} timed out after {timeout:g} seconds.") from None
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
         except OSError as error:
             raise ProgramError(f"Cannot start {command[0]}: {error.strerror}.") from error
+        with process:
+            try:
+                output = finish(process, name)
+            finally:
+                process.kill()
         if process.returncode:
             raise ProgramError(
                 f"{name} failed with code {process.returncode}:\n{output[-LOG_TAIL:].strip()}"
             )
         return output
 
-    # Threads start on demand, so a single command, as in a study, runs without any.
-    pool = ThreadPoolExecutor(cores)
-    try:
-        return list((pool.map if min(cores, len(commands)) > 1 else map)(run, commands))
-    finally:
-        with lock:
-            stopped = True
-        for process in started:
-            process.kill()
-        pool.shutdown()
-        for process in started:
-            with process:  # closes its pipe and waits for it
-                pass
+    return side_by_side(run, commands, cores)

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from occstan.engines.build import program
 from occstan.engines.draws import ChainEnds, Draws
@@ -30,7 +31,7 @@ def sample(
     chains = np.arange(sampler.chains) + 1
     # A chain's random numbers depend on its number, not on which process runs it.
     batches = np.array_split(chains, min(cores, sampler.chains))
-    commands = [[program(model.name), *_arguments(sampler, seed, ids, after)] for ids in batches]
+    commands = [_command(model, sampler, seed, batch.tolist(), after) for batch in batches]
     # CmdStan would read a name that starts with a digit as a radius for random starts.
     inits = {f"chain{i}.json": end for i, end in enumerate(after.positions if after else [], 1)}
     with workspace({"data.json": stan_data(model), **inits}) as folder:
@@ -70,7 +71,9 @@ def workspace(files: dict[str, dict[str, Any]]) -> Iterator[Path]:
         ) from error
 
 
-def _arguments(sampler: Sampler, seed: int, chains: Any, after: ChainEnds | None) -> list[str]:
+def _command(
+    model: Model, sampler: Sampler, seed: int, chains: list[int], after: ChainEnds | None
+) -> list[str]:
     def files(suffix: str) -> str:
         return ",".join(f"chain{chain}{suffix}" for chain in chains)
 
@@ -80,13 +83,14 @@ def _arguments(sampler: Sampler, seed: int, chains: Any, after: ChainEnds | None
     step, init = 0.3, "1"
     if after:
         warmup, step, init = "num_warmup=0 adapt engaged=0", after.step_size, files(".json")
-    return f"""
+    arguments = f"""
         sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}
             thin={sampler.thin} {warmup}
             algorithm=hmc engine=nuts max_depth={sampler.max_depth} metric=unit_e stepsize={step}
         id={chains[0]} data file=data.json init={init} random seed={seed}
         output file={files(".csv")} refresh=0 sig_figs=5
-    """.split()
+    """
+    return [str(program(model.name)), *arguments.split()]
 
 
 def _read(paths: list[Path], draws: int) -> tuple[dict[str, Array], list[dict[str, Array]]]:
@@ -105,12 +109,12 @@ def _read(paths: list[Path], draws: int) -> tuple[dict[str, Array], list[dict[st
             names = np.array([name.partition(".")[0] for name in header.decode().split(",")])
             is_raw = np.strings.endswith(names, "raw")
             values = np.empty((len(paths), draws, np.count_nonzero(~is_raw)))
-        values[chain] = np.loadtxt(rows, delimiter=",", usecols=np.flatnonzero(~is_raw))
+        values[chain] = np.loadtxt(rows, delimiter=",", usecols=np.flatnonzero(~is_raw).tolist())
         positions.append(_by_name(names[is_raw], np.loadtxt(rows[-1:], delimiter=",")[is_raw]))
     return _by_name(names[~is_raw], values), positions
 
 
-def _by_name(names: Any, values: Array) -> dict[str, Array]:
+def _by_name(names: NDArray[np.str_], values: Array) -> dict[str, Array]:
     """Cut the last axis into variables, without copying."""
     distinct, starts, sizes = np.unique(names, return_index=True, return_counts=True)
     return {

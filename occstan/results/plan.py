@@ -3,10 +3,11 @@
 import logging
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from occstan import __version__
 from occstan.engines import run
+from occstan.engines.process import side_by_side
 from occstan.engines.sampler import Sampler
 from occstan.errors import InputError
 from occstan.model.formulas import Formulas, require_full_rank
@@ -15,7 +16,7 @@ from occstan.model.labels import MODEL_LABELS
 from occstan.model.model import Model
 from occstan.model.priors import Priors
 from occstan.results import request
-from occstan.results.comparison import Comparison
+from occstan.results.comparison import DETECTION_CHECK, Comparison
 from occstan.results.fit import Fit
 from occstan.results.posterior import sample_posterior
 from occstan.survey.survey import Survey
@@ -25,6 +26,13 @@ logger = logging.getLogger("occstan")
 
 class SamplingWarning(UserWarning):
     """The draws fall short, even after a more careful run."""
+
+
+class Job(NamedTuple):
+    model: Model
+    formulas: Formulas
+    groups: Groups | None
+    why: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,21 +65,20 @@ class Plan:
         )
 
     def fit(self, name: str | None, formulas: Formulas, groups: Groups | None) -> Fit:
-        return self._sample(self._model(name, formulas, groups), formulas, groups)
+        return self._sample_all([self._job(name, formulas, groups)])[0]
 
     def compare(self, formulas: Formulas, groups: Groups | None) -> Comparison:
         names = (
             ["ssom", "msom"] + ["hybrid"] * bool(formulas.treatment) + ["grouped"] * bool(groups)
         )
-        grouping = {name: groups if name == "grouped" else None for name in names}
-        models = {name: self._model(name, formulas, grouping[name]) for name in names}
-        widened = self._with_treatment_in_detection(formulas)
-        checker = widened and self._model("msom", widened, None)
-
-        fits = {name: self._sample(models[name], formulas, grouping[name]) for name in names}
-        if not (widened and checker):
-            return Comparison(self.survey, formulas, fits)
-        check = self._sample(checker, widened, None, " again, with the treatment in detection")
+        jobs = {
+            name: self._job(name, formulas, groups if name == "grouped" else None) for name in names
+        }
+        if widened := self._with_treatment_in_detection(formulas):
+            why = " again, with the treatment in detection"
+            jobs[DETECTION_CHECK] = self._job("msom", widened, None)._replace(why=why)
+        fits = dict(zip(jobs, self._sample_all(list(jobs.values())), strict=True))
+        check = fits.pop(DETECTION_CHECK, None)
         return Comparison(self.survey, formulas, fits, check)
 
     def _with_treatment_in_detection(self, formulas: Formulas) -> Formulas | None:
@@ -85,21 +92,25 @@ class Plan:
             return None
         return None if widened is formulas else widened
 
-    def _model(self, name: str | None, formulas: Formulas, groups: Groups | None) -> Model:
+    def _job(self, name: str | None, formulas: Formulas, groups: Groups | None) -> Job:
         chosen = request.choose_model(name, self.survey, formulas, groups)
         design = formulas.design(self.survey)
         request.require_room(self.survey, design, self.sampler)
         index = groups.index if groups else None
-        return Model(chosen, design, self.survey.detections, self.priors, index)
+        model = Model(chosen, design, self.survey.detections, self.priors, index)
+        return Job(model, formulas, groups)
 
-    def _sample(
-        self, model: Model, formulas: Formulas, groups: Groups | None, why: str = ""
-    ) -> Fit:
-        run.prepare(self.sampler.engine, [model.name])
-        logger.info("Fitting %s%s", MODEL_LABELS[model.name], why)
-        posterior = sample_posterior(model, self.sampler, self.seed, cores=self.cores)
+    def _sample_all(self, jobs: list[Job]) -> list[Fit]:
+        run.prepare(self.sampler.engine, [job.model.name for job in jobs])
+        # Cores that one model's chains would leave idle go to the other models.
+        fits = side_by_side(self._sample, jobs, self.cores // self.sampler.chains)
+        for fit in fits:
+            if fit.sampling_problem:
+                warnings.warn(fit.sampling_problem, SamplingWarning, stacklevel=4)
+        return fits
+
+    def _sample(self, job: Job) -> Fit:
+        logger.info("Fitting %s%s", MODEL_LABELS[job.model.name], job.why)
+        posterior = sample_posterior(job.model, self.sampler, self.seed, cores=self.cores)
         versions = run.versions(self.sampler.engine) | {"occstan": __version__}
-        fit = Fit(self.survey, formulas, model, posterior, self.seed, versions, groups)
-        if fit.sampling_problem:
-            warnings.warn(fit.sampling_problem, SamplingWarning, stacklevel=4)
-        return fit
+        return Fit(self.survey, job.formulas, job.model, posterior, self.seed, versions, job.groups)

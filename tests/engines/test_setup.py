@@ -9,7 +9,7 @@ import pytest
 from occstan.engines import conda
 from occstan.engines.build import SOURCES
 from occstan.engines.cache import cached
-from occstan.engines.process import run_all
+from occstan.engines.process import run_all, side_by_side
 from occstan.engines.toolchain import find_toolchain
 from occstan.errors import SamplingError, SetupError
 from occstan.model.model import MODELS
@@ -95,3 +95,13 @@ def test_a_timeout_leaves_no_program_running(tmp_path):
 def test_a_failure_shows_what_the_program_said(tmp_path):
     with pytest.raises(SamplingError, match="out of memory"):
         run_all([[sys.executable, "-c", "raise SystemExit('out of memory')"]], tmp_path)
+
+
+def test_one_failure_ends_the_programs_of_the_other_threads(tmp_path):
+    def work(code):
+        return run_all([[sys.executable, "-c", code]] * 2, tmp_path, cores=2)
+
+    before = set(psutil.Process().children())
+    with pytest.raises(SamplingError, match="broken"):
+        side_by_side(work, ["raise SystemExit('broken')", "import time; time.sleep(3600)"], 2)
+    assert set(psutil.Process().children()) <= before

@@ -125,3 +125,10 @@ def test_with_no_treatment_conclusions_are_about_covariates(simulate):
     assert comparison.effects is None
     assert any("rises with height for sp0 and sp1" in text for text in comparison.findings)
     assert any("falls with height for sp2" in text for text in comparison.findings)
+
+
+def test_models_fitted_side_by_side_give_the_same_draws(simulate):
+    survey = simulate((4, 20, 3))
+    options = {"treatment": "treated", "seed": 1, "draws": 500}
+    one, many = (occstan.compare(survey, cores=cores, **options) for cores in (1, 16))
+    pd.testing.assert_frame_equal(one.effects, many.effects)
