@@ -139,11 +139,11 @@ def _efficiency(plan: Plan, hbef: Path | None) -> Iterator[Measurement]:
     for number in range(plan.surveys):
         settings = (number, plan.seed, plan.length)
         if hbef:
-            for sampler in ["occstan", *in_r]:
+            for sampler in ["occstan", efficiency.CHECKED, *in_r]:
                 work = partial(efficiency.on_hbef, hbef, sampler, *settings)
                 yield Measurement("hbef2015", "hbef2015", sampler, number, work)
         for case in efficiency.SIZES:
-            for sampler in ["occstan", *in_r, "plain Stan", "JAGS"]:
+            for sampler in ["occstan", efficiency.CHECKED, *in_r, "plain Stan", "JAGS"]:
                 work = partial(efficiency.on_simulated, case, sampler, *settings)
                 yield Measurement("sizes", case, sampler, number, work)
 

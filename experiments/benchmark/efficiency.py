@@ -24,6 +24,9 @@ from occstan.survey.read import read_survey
 # chain, so leaves the rate alone.
 PEER_CHAINS = 2
 JAGS_SHARE = 0.1
+# Every sampler is timed over one run. This one adds what a user's fit does next: it checks the
+# draws and, if any quantity falls short, carries on and thins.
+CHECKED = "occstan with checks"
 
 
 class Size(NamedTuple):
@@ -79,13 +82,17 @@ def _measure(model: Model, sampler: str, seed: int, iterations: float, thin: int
     elif sampler != "spOccupancy":
         run.prepare("jags" if sampler == "JAGS" else "stan", ["msom"])
     started = cpu_seconds()
-    if sampler == "occstan":
-        draws = sample_posterior(model, FIT_SAMPLERS["stan"], seed).draws
+    if sampler in ("occstan", CHECKED):
+        own = FIT_SAMPLERS["stan"]
+        checked = sampler == CHECKED
+        draws = (
+            sample_posterior(model, own, seed).draws if checked else run.sample(model, own, seed)
+        )
         coefficients, divergences = draws.coefficients, draws.divergences
     elif sampler == "plain Stan":
         coefficients, divergences = plain.sample(model, PEER_CHAINS, seed)
     elif sampler == "JAGS":
-        settings = shortened(JAGS_SHARE).model_copy(update={"chains": PEER_CHAINS})
+        settings = shortened(JAGS_SHARE).but(chains=PEER_CHAINS)
         coefficients = run.sample(model, settings, seed).coefficients
     seconds = cpu_seconds() - started
     if sampler == "spOccupancy":

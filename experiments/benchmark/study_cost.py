@@ -72,9 +72,7 @@ def estimate_total(picks: pd.DataFrame, column: str) -> tuple[float, float]:
 def shortened(share: float) -> Sampler:
     """The published JAGS protocol, with burn-in and sampling cut to this share."""
     full = STUDY_SAMPLERS["jags"]
-    return full.model_copy(
-        update={"warmup": round(share * full.warmup), "draws": round(share * full.draws)}
-    )
+    return full.but(warmup=round(share * full.warmup), draws=round(share * full.draws))
 
 
 def stan_cost(cell: Cell, number: int) -> dict[str, Any]:

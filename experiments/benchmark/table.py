@@ -1,6 +1,7 @@
 """From the measurements to the table of ratios."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -50,20 +51,21 @@ def _counted(work: str, quantity: str, value: float, n: int, target: str) -> Row
 
 def _efficiency(part: str, case: str, runs: pd.DataFrame) -> Iterator[Row]:
     runs = runs.set_index(["sampler", "number"])
-    ours = runs.loc["occstan"]
+    own = [name for name in runs.index.unique("sampler") if name.startswith("occstan")]
     for which in ("worst", "median") if part == "hbef2015" else ("worst",):
         ess = runs[f"{which}_ess"]
         rates = (ess / runs["cpu_seconds"]).unstack("sampler")
         for sampler in runs.index.unique("sampler"):
             rough = f" (ESS under {ROUGH_ESS}: rough)" if ess[sampler].min() < ROUGH_ESS else ""
             yield _typical(case, f"{which} ESS/s, {sampler}{rough}", rates[sampler].dropna())
-        for peer in rates.columns.drop("occstan"):
-            ratios = (rates["occstan"] / rates[peer]).dropna()
+        for ours, peer in product(own, rates.columns.drop(own)):
+            ratios = (rates[ours] / rates[peer]).dropna()
             target = TARGETS.get((part, which, peer), "")
-            yield _typical(case, f"{which} ESS/s, occstan / {peer}", ratios, target)
-    yield _typical(case, "CPU seconds, occstan", ours["cpu_seconds"])
-    target = "0" if part == "hbef2015" else ""
-    yield _counted(case, "divergences, occstan", ours["divergences"].sum(), len(ours), target)
+            yield _typical(case, f"{which} ESS/s, {ours} / {peer}", ratios, target)
+    for ours in own:
+        mine, target = runs.loc[ours], "0" if part == "hbef2015" else ""
+        yield _typical(case, f"CPU seconds, {ours}", mine["cpu_seconds"])
+        yield _counted(case, f"divergences, {ours}", mine["divergences"].sum(), len(mine), target)
 
 
 def _study(runs: pd.DataFrame) -> Iterator[Row]:

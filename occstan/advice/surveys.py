@@ -26,7 +26,7 @@ from occstan.study.workers import MAX_WORKERS, open_workers
 
 MIN_REPLICATES, MAX_REPLICATES = 4, 10_000
 MAX_ROWS = 5_000_000  # of effects, held at once
-SAMPLER = STUDY_SAMPLERS["stan"].model_copy(update={"timeout": TIMEOUTS["stan"]})
+SAMPLER = STUDY_SAMPLERS["stan"].but(timeout=TIMEOUTS["stan"])
 
 
 @dataclass(frozen=True, eq=False)

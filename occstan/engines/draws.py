@@ -34,6 +34,11 @@ class Draws:
     divergences: int = 0
     ends: tuple[ChainEnds, ...] = ()
 
+    def thinned(self, stride: int) -> "Draws":
+        arrays = (self.coefficients, self.community_mean, self.community_sd)
+        coefficients, mean, sd = (array[:, ::stride] for array in arrays)
+        return Draws(coefficients, mean, sd, self.divergences, self.ends)
+
     def followed_by(self, more: "Draws") -> "Draws":
         return Draws(
             np.concatenate([self.coefficients, more.coefficients], axis=1),

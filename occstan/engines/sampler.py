@@ -1,6 +1,5 @@
 """Settings for a sampler."""
 
-import math
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -26,19 +25,12 @@ class Sampler(BaseModel):
     warmup: int = Field(default=100, ge=20)
     draws: int = Field(default=2000, ge=20)
     thin: int = Field(default=1, ge=1)
-    adapt_delta: float = Field(default=0.85, ge=0.1, lt=1)
+    adapt_delta: float = Field(default=0.8, ge=0.1, lt=1)
     max_depth: int = Field(default=10, ge=3, le=15)
     timeout: float | None = Field(default=None, gt=0)
 
-    def more_careful(self, shortfall: float, *, diverged: bool) -> Self:
-        """A run over `shortfall` times longer that keeps as many draws, with smaller steps."""
-        return self.model_copy(
-            update={
-                "warmup": 2 * self.warmup,
-                "thin": self.thin * min(math.ceil(1.3 * shortfall), 4),
-                "adapt_delta": 1 - (1 - self.adapt_delta) / (5 if diverged else 1.5),
-            }
-        )
+    def but(self, **changes: float) -> Self:
+        return self.model_copy(update=changes)
 
 
 FIT_SAMPLERS: dict[Engine, Sampler] = {
@@ -47,6 +39,6 @@ FIT_SAMPLERS: dict[Engine, Sampler] = {
     "jags": Sampler(engine="jags", chains=3, warmup=4000, draws=1600, thin=10),
 }
 STUDY_SAMPLERS: dict[Engine, Sampler] = {
-    "stan": Sampler(chains=3, warmup=25, draws=170, adapt_delta=0.8, max_depth=6),
+    "stan": Sampler(chains=3, warmup=25, draws=170, max_depth=6),
     "jags": FIT_SAMPLERS["jags"],
 }

@@ -17,11 +17,13 @@ STEPS = 6
 SIGMA_GRID = np.geomspace(0.02, 10, 40)
 # A likelihood that only rises, as for a species seen everywhere, is taken to peak this far away.
 FARTHEST_PEAK = 4.0
-# A weak likelihood is a plateau, not a bell, so curvature overstates what sparse data say. These
-# allow for that, and were tuned on surveys simulated across the published grid.
+# With few sites a likelihood is a plateau, not a bell, so curvature overstates what it says.
+# These allow for that. They were tuned on surveys simulated across the published grid, and fade
+# away past its largest design.
+FEW_SITES = 40
 WEAK_INFORMATION = 3.0  # is halved; much more than this is left nearly whole
-MU_WIDENING = 1.7
-SIGMA_WIDENING = 1.2
+MU_WIDENING = 0.7
+SIGMA_WIDENING = 0.2
 SIGMA_LIFT = 1.0  # in standard deviations
 
 
@@ -49,6 +51,7 @@ class Approximation:
 def approximate(model: Model, statistics: Statistics) -> Approximation:
     """Alternate a Fisher-scoring step for each species with an update of the community."""
     priors, pooled = model.priors, model.pooled
+    sparse = min(1, FEW_SITES / statistics.sites.sum())
     mode = np.zeros_like(statistics.linear)
     mu = np.zeros(len(pooled))
     sd = np.where(pooled, min(1, priors.sd_scale), priors.coefficient_sd)
@@ -69,21 +72,22 @@ def approximate(model: Model, statistics: Statistics) -> Approximation:
             mu[pooled], sigma_centre, sigma_spread = _community(
                 information[:, pooled], pull[:, pooled], model.sigma_shares, priors
             )
-            sd[pooled] = np.sinh(sigma_centre + SIGMA_LIFT * sigma_spread) @ model.sigma_shares
+            lifted = sigma_centre + sparse * SIGMA_LIFT * sigma_spread
+            sd[pooled] = np.sinh(lifted) @ model.sigma_shares
 
     spread = np.sqrt(variance)
     correlation = (covariance / spread[:, :, None] / spread[:, None, :]).mean(axis=0)
     on_mu = (np.diag(precision) - covariance * np.outer(precision, precision)).sum(axis=0)
     mu_precision = on_mu[np.ix_(pooled, pooled)] + np.eye(pooled.sum()) / priors.mean_sd**2
-    trust = np.where(pooled, information / (information + WEAK_INFORMATION), 1)
+    trust = np.where(pooled, information / (information + sparse * WEAK_INFORMATION), 1)
     return Approximation(
         information=trust * information,
         pull=trust * pull,
         mixing=_power(correlation, 0.5),
         mu_centre=mu[pooled],
-        mu_spread=MU_WIDENING * _power(mu_precision, -0.5),
+        mu_spread=(1 + sparse * MU_WIDENING) * _power(mu_precision, -0.5),
         sigma_centre=sigma_centre,
-        sigma_spread=SIGMA_WIDENING * sigma_spread,
+        sigma_spread=(1 + sparse * SIGMA_WIDENING) * sigma_spread,
     )
 
 

@@ -1,6 +1,8 @@
 """Sampling until the draws are good enough to report."""
 
+import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -20,9 +22,9 @@ class Standard:
     """What Stan's draws must reach. JAGS runs as it is told to, as the published study did.
 
     Attributes:
-        strict: judge every quantity, its tails and any divergence, and start again with more care
-            if one fails. Otherwise judge the bulk of the effects, and lengthen the chains.
-        retries: how many times to do so.
+        strict: judge every quantity and its tails, and after a divergence start again with
+            smaller steps. Otherwise judge only the bulk of the effects.
+        retries: how many times the chains may be lengthened or started again.
     """
 
     rhat: float
@@ -31,10 +33,11 @@ class Standard:
     retries: int
 
 
-FIT_STANDARD = Standard(rhat=1.01, ess=400, strict=True, retries=2)
+FIT_STANDARD = Standard(rhat=1.01, ess=400, strict=True, retries=3)
 STUDY_STANDARD = Standard(rhat=1.1, ess=400, strict=False, retries=3)
 # Estimates of ESS are noisy, so a study's fit does not wait for its very last effects.
 STRAGGLERS = 0.1
+MOST_GROWTH = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,23 +65,29 @@ def sample_posterior(
     model: Model, sampler: Sampler, seed: int, *, cores: int = 1, standard: Standard = FIT_STANDARD
 ) -> Posterior:
     posterior = Posterior.of(model, sample(model, sampler, seed, cores=cores), sampler)
+    judge = _shortfall_of_all if standard.strict else _shortfall_of_effects
     for retry in range(standard.retries if sampler.engine == "stan" else 0):
-        if standard.strict:
-            shortfall = _shortfall_of_all(posterior, standard)
-        else:
-            shortfall = _shortfall_of_effects(posterior, standard)
-        if shortfall <= 1 and not (standard.strict and posterior.draws.divergences):
+        draws, shortfall = posterior.draws, judge(posterior, standard)
+        seed = next_seed(seed, 1, retry)
+        run = partial(sample, model, seed=seed, cores=cores)
+        stride = min(math.ceil(1.3 * shortfall), MOST_GROWTH)
+        if standard.strict and draws.divergences:
+            sampler = sampler.but(
+                warmup=2 * sampler.warmup,
+                thin=sampler.thin * stride,
+                adapt_delta=1 - (1 - sampler.adapt_delta) / 5,
+            )
+            draws = run(sampler)
+        elif shortfall <= 1:
             break
-        seed, sampler = next_seed(seed, 1, retry), posterior.sampler
-        if standard.strict:
-            sampler = sampler.more_careful(shortfall, diverged=posterior.draws.divergences > 0)
-            draws = sample(model, sampler, seed, cores=cores)
+        elif standard.strict:  # A user gets the number of draws asked for, from longer chains.
+            sampler, kept = sampler.but(thin=sampler.thin * stride), draws.thinned(stride)
+            extra = sampler.draws - kept.coefficients.shape[1]
+            draws = kept.followed_by(run(sampler.but(draws=extra), after=draws.ends))
         else:
-            total = round(sampler.draws * min(1.15 * shortfall, 4))
-            extra = sampler.model_copy(update={"draws": total - sampler.draws})
-            more = sample(model, extra, seed, cores=cores, after=posterior.draws.ends)
-            draws = posterior.draws.followed_by(more)
-            sampler = sampler.model_copy(update={"draws": total})
+            extra = round(sampler.draws * min(1.15 * shortfall, MOST_GROWTH)) - sampler.draws
+            draws = draws.followed_by(run(sampler.but(draws=extra), after=draws.ends))
+            sampler = sampler.but(draws=sampler.draws + extra)
         posterior = Posterior.of(model, draws, sampler)
     return posterior
 

@@ -55,3 +55,14 @@ def test_draws_depend_on_the_seed_and_not_on_cores(model):
     assert np.array_equal(one, three)
     assert not np.array_equal(one, other)
     assert not np.array_equal(one[0], one[1])
+
+
+def test_a_fit_that_falls_short_carries_on_and_keeps_its_number_of_draws(model):
+    sampler = Sampler(draws=201)
+    posterior = sample_posterior(model, sampler, 1)
+    stride = posterior.sampler.thin
+    assert stride > 1 and posterior.sampler.adapt_delta == sampler.adapt_delta
+    assert posterior.effects.shape == (4, 201, 25)
+    first = sample(model, sampler, 1).coefficients[:, ::stride]
+    assert np.array_equal(posterior.draws.coefficients[:, : first.shape[1]], first)
+    assert posterior.effect_summary["ess_bulk"].min() >= 400
