@@ -77,7 +77,7 @@ def fit(  # type: ignore[misc]
     if out is not None:
         (MleFit if by_likelihood else Fit).check_folder(out)
     survey = request.survey_to_fit(survey, sites=sites, visits=visits, species=species)
-    _, formulas = build_design(
+    matrices, formulas = build_design(
         survey,
         occupancy=occupancy,
         detection=detection,
@@ -91,7 +91,7 @@ def fit(  # type: ignore[misc]
         )
         return _deliver(fit_mle(survey, formulas), out)
     groups = None if group is None else Groups.learn(survey, group)
-    plan = Plan.check(survey, priors, sampler, engine, draws, seed, cores)
+    plan = Plan.check(survey, matrices, priors, sampler, engine, draws, seed, cores)
     return _deliver(plan.fit(model, formulas, groups), out)
 
 
@@ -133,7 +133,7 @@ def compare(  # type: ignore[misc]
     if out is not None:
         Comparison.check_folder(out)
     survey = request.survey_to_fit(survey, sites=sites, visits=visits, species=species)
-    _, formulas = build_design(
+    matrices, formulas = build_design(
         survey,
         occupancy=occupancy,
         detection=detection,
@@ -142,7 +142,7 @@ def compare(  # type: ignore[misc]
         coding=coding,
     )
     groups = None if group is None else Groups.learn(survey, group)
-    plan = Plan.check(survey, priors, sampler, engine, draws, seed, cores)
+    plan = Plan.check(survey, matrices, priors, sampler, engine, draws, seed, cores)
     if not calibrate:
         if replicates is not None:
             raise InputError("--replicates counts the surveys of --calibrate. Add that too.")

@@ -20,7 +20,7 @@ def blocks(page):
 
 
 @pytest.mark.docs
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     # One script, so that a page's Python blocks share their names and all run in order.
     lines = ["import subprocess"]

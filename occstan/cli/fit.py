@@ -22,7 +22,10 @@ Occupancy = Annotated[str, option("FORMULA", "Site covariates, as in '~ elevatio
 Detection = Annotated[str, option("FORMULA", "Site and visit covariates, as in '~ day'.")]
 Group = Annotated[str | None, option("COLUMN", "Pool within this column of the species file.")]
 Seed = Annotated[int | None, option("N", "Makes the run repeatable. The seed used is recorded.")]
-Draws = Annotated[int | None, option("N", "Draws kept from each chain. [default: 2000 in Stan]")]
+Draws = Annotated[
+    int | None,
+    option("N", "Draws kept from each chain. [default: 2000, or 1000 if the model is large]"),
+]
 Engine = Annotated[str, option("stan|jags", "The sampler.")]
 Cores = Annotated[int | None, option("N", "Chains run at once. [default: all cores]")]
 CoefficientSd = Annotated[

@@ -10,6 +10,7 @@ from occstan.engines import run
 from occstan.engines.process import side_by_side
 from occstan.engines.sampler import Sampler
 from occstan.errors import InputError
+from occstan.model.design import Design
 from occstan.model.formulas import Formulas, require_full_rank
 from occstan.model.groups import Groups
 from occstan.model.labels import MODEL_LABELS
@@ -49,6 +50,7 @@ class Plan:
     def check(
         cls,
         survey: Survey,
+        design: Design,
         priors: Any,
         sampler: Any,
         engine: Any,
@@ -59,7 +61,7 @@ class Plan:
         return cls(
             survey,
             request.choose_priors(priors),
-            request.choose_sampler(sampler, engine, draws),
+            request.choose_sampler(sampler, engine, draws, large=request.is_large(survey, design)),
             request.choose_seed(seed),
             request.choose_cores(cores),
         )

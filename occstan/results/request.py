@@ -15,9 +15,11 @@ from occstan.model.formulas import Formulas
 from occstan.model.groups import Groups
 from occstan.model.model import MODELS, SMALLEST_GROUP, ModelName
 from occstan.model.priors import Priors
+from occstan.model.statistics import sufficient_statistics
 from occstan.survey.read import read_survey
 from occstan.survey.survey import Survey
 
+LARGE_LOGITS, LARGE_COEFFICIENTS = 5_000, 500
 # Chains x draws x species x coefficients, for each model: 320 MB.
 MAX_VALUES = 40_000_000
 SEEDS = 2**32
@@ -51,7 +53,11 @@ def choose_model(
 
 
 def choose_sampler(
-    sampler: Sampler | Mapping[str, Any] | None, engine: str | None, draws: int | None
+    sampler: Sampler | Mapping[str, Any] | None,
+    engine: str | None,
+    draws: int | None,
+    *,
+    large: bool = False,
 ) -> Sampler:
     """The engine's defaults, with what was set laid over them."""
     given = _settings(Sampler, sampler).model_dump(exclude_unset=True)
@@ -59,7 +65,17 @@ def choose_sampler(
         given["engine"] = require_one_of("engine", engine, get_args(Engine))
     if draws is not None:
         given["draws"] = draws
-    return _settings(Sampler, FIT_SAMPLERS[given.get("engine", "stan")].model_dump() | given)
+    default = FIT_SAMPLERS[given.get("engine", "stan")]
+    if large and default.engine == "stan":
+        default = default.but(draws=default.draws // 2)
+    return _settings(Sampler, default.model_dump() | given)
+
+
+def is_large(survey: Survey, design: Design) -> bool:
+    """Whether draws are costly enough that the default should be half as many."""
+    statistics = sufficient_statistics(design, survey.detections)
+    logits = statistics.detected.size + statistics.visits.size
+    return logits > LARGE_LOGITS or statistics.linear.size > LARGE_COEFFICIENTS
 
 
 def choose_priors(priors: Priors | Mapping[str, float] | None) -> Priors:

@@ -2,11 +2,12 @@
   int<lower=1> K;                         // species
   int<lower=2> P;                         // coefficients: occupancy's, then detection's
   int<lower=1> C;                         // classes of sites that are alike
-  int<lower=C> V;                         // slots: the visits of a class that are alike
-  int<lower=1> R;
+  int<lower=1> V;                         // slots: visits that are alike
+  int<lower=0> R;                         // 0 if the classes share their slots
   array[R] int<lower=1, upper=C> rounds;  // a round has one slot of each of the first classes
+  matrix<lower=0>[R ? 0 : V, C] made;     // one site's visits in each shared slot
   matrix[P, C + V] covariates;            // of occupancy by class, then of detection by slot
-  matrix<lower=0>[K, C + V] counts;       // sites by class, then one site's visits by slot
+  matrix<lower=0>[K, C + V] counts;       // sites by class, then one site's visits (or 1) by slot
   matrix<lower=0>[K, C] detected;         // sites at which the species was detected
   matrix<lower=0>[K, C] undetected;
   matrix[K, P] linear;                    // covariates, summed over detected sites and detections

@@ -16,11 +16,16 @@
     softplus = counts .* log(exp(logits) + 1);
   }
 
-  matrix[K, C] L = softplus[ : , C + 1 : 2 * C];
-  int done = 2 * C;
-  for (r in 2 : R) {
-    L[ : , 1 : rounds[r]] += softplus[ : , done + 1 : done + rounds[r]];
-    done += rounds[r];
+  matrix[K, C] L;
+  if (R == 0) {
+    L = softplus[ : , C + 1 : C + V] * made;
+  } else {
+    L = softplus[ : , C + 1 : 2 * C];
+    int done = 2 * C;
+    for (r in 2 : R) {
+      L[ : , 1 : rounds[r]] += softplus[ : , done + 1 : done + rounds[r]];
+      done += rounds[r];
+    }
   }
 
   target += sum(linear .* coefficients);

@@ -1,12 +1,13 @@
 """The Stan programs' log density against sums over z and SciPy's distributions."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 from cmdstanpy import CmdStanModel
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import log_expit, logsumexp
@@ -141,3 +142,21 @@ def test_score_and_information_are_the_derivatives(seed, discrete):
     assert (score * way).sum() == pytest.approx((above - below) / 2e-4, abs=1e-4)
     curvature = np.einsum("kp,kpq,kq", way, information, way)
     assert curvature == pytest.approx((2 * here - above - below) / 1e-8, abs=1e-3)
+
+
+@settings(max_examples=20)
+@given(seed=st.integers(0, 10**6), scale=st.sampled_from([1, 30, 1000]))
+def test_classes_that_share_their_slots_have_the_same_likelihood(seed, scale):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, most_visits=300)
+    design = model.design
+    days = design.detection.matrix.copy()
+    days[:, 1] = rng.integers(-10, 10, len(days)) / 5
+    design = replace(design, detection=replace(design.detection, matrix=days))
+    skipped = model.detections[0] < 0
+    detections = np.where(skipped, -1, model.detections.clip(0)).astype(np.int8)
+    model = replace(model, design=design, detections=detections)
+    assume(stan_data(model)["R"] == 0)
+    coefficients = scale * rng.normal(size=(len(detections), 6))
+    expected = brute_force(model, coefficients)
+    assert log_likelihood(model, coefficients) == pytest.approx(expected, rel=1e-9, abs=1e-8)

@@ -6,7 +6,8 @@ from scipy.special import expit
 
 import occstan
 from occstan.engines import run
-from occstan.results.plan import SamplingWarning
+from occstan.model.formulas import build_design
+from occstan.results.plan import Plan, SamplingWarning
 
 
 @pytest.fixture
@@ -99,3 +100,11 @@ def test_priors_reach_the_sampler(simulate):
     priors = occstan.Priors(coefficient_sd=0.01)
     fit = occstan.fit(simulate((1, 12, 3)), priors=priors, seed=1)
     np.testing.assert_allclose(fit.coefficients["sd"], 0.01, rtol=0.1)
+
+
+@pytest.mark.parametrize(("species", "draws"), [(166, 2000), (167, 1000)])
+def test_a_large_model_keeps_fewer_draws_unless_told_otherwise(simulate, species, draws):
+    survey = simulate((species, 10, 2))
+    design, _ = build_design(survey, treatment="treated")
+    assert Plan.check(survey, design, *[None] * 6).sampler.draws == draws
+    assert Plan.check(survey, design, None, None, None, 3000, None, None).sampler.draws == 3000
