@@ -79,7 +79,9 @@ class Toolchain:
         flags = [f"-L{self.tbb_library}", "-ltbb"]
         if sys.platform != "win32":
             flags += ["-Xlinker", "-rpath", "-Xlinker", str(self.tbb_library)]
-        return flags
+        # conda's own specs add that same path unquoted, which breaks the link if it has a space.
+        prefix = Path(self.compiler[0]).parent.parent
+        return flags + [f"-specs={specs}" for specs in prefix.glob("lib/gcc/*/*/builtin.specs")]
 
 
 def find_toolchain() -> Toolchain:

@@ -105,3 +105,15 @@ def test_one_failure_ends_the_programs_of_the_other_threads(tmp_path):
     with pytest.raises(SamplingError, match="broken"):
         side_by_side(work, ["raise SystemExit('broken')", "import time; time.sleep(3600)"], 2)
     assert set(psutil.Process().children()) <= before
+
+
+def test_a_program_links_where_the_compilers_path_has_a_space(tmp_path):
+    """conda writes its prefix into the compiler's specs as it installs; this does the same."""
+    toolchain = find_toolchain()
+    specs = tmp_path / "installed.specs"
+    specs.write_text("*link_command:\n+ -rpath /a user/lib\n")
+    (tmp_path / "main.cpp").write_text("int main() { return 0; }")
+    link = [*toolchain.compile, f"-specs={specs}", "main.cpp", "-o", "main"]
+    with pytest.raises(SamplingError, match="user/lib"):
+        run_all([link], tmp_path)
+    run_all([[*link, *toolchain.libraries], [tmp_path / "main"]], tmp_path)
