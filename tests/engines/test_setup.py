@@ -107,11 +107,14 @@ def test_one_failure_ends_the_programs_of_the_other_threads(tmp_path):
     assert set(psutil.Process().children()) <= before
 
 
-def test_a_program_links_where_the_compilers_path_has_a_space(tmp_path):
+def test_a_program_links_where_the_compilers_path_has_a_space(tmp_path, monkeypatch):
     """conda writes its prefix into the compiler's specs as it installs; this does the same."""
+    monkeypatch.delenv("CMDSTAN", raising=False)
     toolchain = find_toolchain()
+    prefix = toolchain.cmdstan.parents[1]
+    installed = next(prefix.glob("lib/gcc/*/*/specs")).read_text()
     specs = tmp_path / "installed.specs"
-    specs.write_text("*link_command:\n+ -rpath /a user/lib\n")
+    specs.write_text(installed.replace(str(prefix), "/a user").replace("%include", "#include"))
     (tmp_path / "main.cpp").write_text("int main() { return 0; }")
     link = [*toolchain.compile, f"-specs={specs}", "main.cpp", "-o", "main"]
     with pytest.raises(SamplingError, match="user/lib"):
