@@ -26,7 +26,7 @@ def to_arviz(
     try:
         from arviz_base import from_dict
     except ImportError as error:
-        raise SetupError("to_arviz needs ArviZ: pip install 'occstan[arviz]'") from error
+        raise SetupError("to_arviz needs ArviZ: pip install arviz-base") from error
 
     draws = posterior.draws
     coords = {"species": list(survey.species.index), "site": list(survey.sites.index)}

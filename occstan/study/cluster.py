@@ -15,7 +15,7 @@ from occstan.errors import OccstanError, SetupError
 try:
     import distributed
 except ImportError as error:
-    raise SetupError("A cluster needs Dask: pip install 'occstan[cluster]'.") from error
+    raise SetupError("A cluster needs Dask: pip install distributed") from error
 
 CONNECT_SECONDS = 20
 
