@@ -42,8 +42,9 @@ def errors_apart(posterior, means, variances):
 @pytest.mark.parametrize(("size", "coding"), CASES)
 def test_effects_agree_with_jags(reference, size, coding, name):
     model, jags = load(reference, size, coding, name)
-    # A species never detected has flat tails, whose ends need this many draws to settle.
-    sampler = Sampler(draws=8000 if name == "ssom" else 2000)
+    # Intervals' ends need this many draws to settle where tails are flat: for a species never
+    # detected, and for the sparse survey's community.
+    sampler = Sampler(draws=8000 if name == "ssom" or (size, name) == ("small", "msom") else 2000)
     posterior = sample_posterior(model, sampler, seed=1, cores=2)
     assert errors_apart(posterior, jags["mean"], jags["sd"] ** 2 / jags["ess"]).max() < 4
     for end in ("lower", "upper"):
