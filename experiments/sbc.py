@@ -28,7 +28,7 @@ from occstan.model.model import MODELS, Model, ModelName
 from occstan.model.priors import Priors
 from occstan.model.simulate import simulate_detections
 from occstan.results.effects import treatment_effects
-from occstan.results.posterior import STUDY_STANDARD, sample_posterior
+from occstan.results.sampling import STUDY_STANDARD, sample_posterior
 from occstan.study.simulate import balanced_design
 
 TERMS = ("occupancy", "treatment", "detection")

@@ -89,10 +89,10 @@ def fit(  # type: ignore[misc]
         request.refuse_for_mle(
             model, engine, group=group, priors=priors, sampler=sampler, draws=draws
         )
-        return _deliver(fit_mle(survey, formulas), out)
+        return _deliver(fit_mle(survey, matrices, formulas), out)
     groups = None if group is None else Groups.learn(survey, group)
-    plan = Plan.check(survey, matrices, priors, sampler, engine, draws, seed, cores)
-    return _deliver(plan.fit(model, formulas, groups), out)
+    plan = Plan.check(survey, matrices, formulas, priors, sampler, engine, draws, seed, cores)
+    return _deliver(plan.fit(model, groups), out)
 
 
 @overload
@@ -142,18 +142,18 @@ def compare(  # type: ignore[misc]
         coding=coding,
     )
     groups = None if group is None else Groups.learn(survey, group)
-    plan = Plan.check(survey, matrices, priors, sampler, engine, draws, seed, cores)
+    plan = Plan.check(survey, matrices, formulas, priors, sampler, engine, draws, seed, cores)
     if not calibrate:
         if replicates is not None:
             raise InputError("--replicates counts the surveys of --calibrate. Add that too.")
-        return _deliver(plan.compare(formulas, groups), out)
+        return _deliver(plan.compare(groups), out)
     from occstan.advice.calibrated import CalibratedComparison
     from occstan.advice.calibration import check_calibration
 
     replicates = check_calibration(survey, formulas, replicates)
     if out is not None:
         CalibratedComparison.check_folder(out)
-    comparison = plan.compare(formulas, groups)
+    comparison = plan.compare(groups)
     logger.info("Fitting every model to simulated surveys like this one")
     return _deliver(CalibratedComparison.calibrate(comparison, replicates, plan.cores), out)
 

@@ -14,7 +14,7 @@ from occstan.model.formulas import build_design
 from occstan.model.model import Model
 from occstan.model.priors import Priors
 from occstan.results.effects import treatment_effects
-from occstan.results.posterior import sample_posterior
+from occstan.results.sampling import sample_posterior
 from occstan.results.summary import summarise
 from occstan.study.clock import cpu_seconds
 from occstan.study.simulate import Cell

@@ -1,6 +1,7 @@
 """What every engine returns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from occstan.model.design import Array
 
 @dataclass(frozen=True, eq=False)
 class ChainEnds:
-    """Where each of Stan's chains stopped, so that it can carry on."""
+    """Where each of Stan's chains stopped, in the coordinates of `data`, so that it can go on."""
 
+    data: dict[str, Any]
     positions: list[dict[str, Array]]
     step_size: float
 
@@ -33,6 +35,11 @@ class Draws:
     community_sd: Array
     divergences: int = 0
     ends: tuple[ChainEnds, ...] = ()
+
+    @property
+    def community(self) -> Array:
+        """Chain x draw x group x (mean, sd) x coefficient."""
+        return np.stack([self.community_mean, self.community_sd], axis=3)
 
     def thinned(self, stride: int) -> "Draws":
         arrays = (self.coefficients, self.community_mean, self.community_sd)

@@ -34,7 +34,8 @@ def sample(
     commands = [_command(model, sampler, seed, batch.tolist(), after) for batch in batches]
     # CmdStan would read a name that starts with a digit as a radius for random starts.
     inits = {f"chain{i}.json": end for i, end in enumerate(after.positions if after else [], 1)}
-    with workspace({"data.json": stan_data(model), **inits}) as folder:
+    data = after.data if after else stan_data(model)
+    with workspace({"data.json": data, **inits}) as folder:
         run_all(commands, folder, cores=cores, timeout=sampler.timeout)
         output, positions = _read([folder / f"chain{chain}.csv" for chain in chains], sampler.draws)
 
@@ -51,7 +52,7 @@ def sample(
         community_mean=mean[:, :, None],
         community_sd=sd[:, :, None],
         divergences=int(output["divergent__"].sum()),
-        ends=(ChainEnds(positions, float(np.median(output["stepsize__"][:, -1]))),),
+        ends=(ChainEnds(data, positions, float(np.median(output["stepsize__"][:, -1]))),),
     )
 
 
@@ -97,9 +98,8 @@ def _read(paths: list[Path], draws: int) -> tuple[dict[str, Array], list[dict[st
     """The results by name, as chain x draw x element, and each chain's last raw parameters."""
     positions = []
     for chain, path in enumerate(paths):
-        header, *rows = [line for line in path.read_bytes().splitlines() if line[:1] != b"#"] or [
-            b""
-        ]
+        lines = [line for line in path.read_bytes().splitlines() if line[:1] != b"#"]
+        header, *rows = lines or [b""]
         if len(rows) != draws or rows[-1].count(b",") != header.count(b","):
             raise SamplingError(
                 "Stan's output was cut short. Free some space in the temporary folder, "

@@ -1,6 +1,5 @@
 """The data block of the Stan programs, `stan/include/data.stan`."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,7 @@ LARGEST_LOGIT = 700
 LOGIT_COST = 20
 
 
-@lru_cache(maxsize=1)
 def stan_data(model: Model) -> dict[str, Any]:
-    """The last result is kept for a run that carries on, so callers must not change it."""
     statistics = sufficient_statistics(model.design, model.detections)
     species, size = statistics.linear.shape
     pooled = np.eye(size)[model.pooled]

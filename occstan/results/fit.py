@@ -22,10 +22,10 @@ from occstan.results.conclusions import conclude
 from occstan.results.curves import Predicts
 from occstan.results.export import to_arviz
 from occstan.results.jagsui import jagsui_table
-from occstan.results.posterior import FIT_STANDARD, Posterior
+from occstan.results.posterior import Posterior
 from occstan.results.presence import Presence, infer_presence
 from occstan.results.sampled import Sampled
-from occstan.results.summary import summarise
+from occstan.results.sampling import FIT_STANDARD
 from occstan.survey.survey import Survey
 
 DRAW_ARRAYS = ("coefficients", "community_mean", "community_sd")
@@ -57,13 +57,14 @@ class Fit(Predicts, Sampled):
     def effects(self) -> pd.DataFrame | None:
         """Each species' treatment effect; None with no treatment."""
         summary = self.posterior.effect_summary
-        return None if summary is None else self._summary_table(self._species, summary)
+        return (
+            None if summary is None else self._summary_table(self._species, pd.DataFrame(summary))
+        )
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
         """Each species' coefficients, then the community's means and standard deviations."""
-        parts = [self._summary_table(labels, summarise(x)) for labels, x in self._coefficient_draws]
-        table = pd.concat(parts, ignore_index=True)
+        table = self._summary_table(self._coefficient_labels, self.posterior.coefficient_summary)
         return table[[*table.columns.drop("scale"), "scale"]]
 
     @cached_property
@@ -144,10 +145,9 @@ class Fit(Predicts, Sampled):
             return pd.concat(parts, ignore_index=True)[self.coefficients.columns]
         if style != "jags":
             raise InputError(f"The style must be tidy or jags, not {style!r}.")
-        parts = [
-            jagsui_table(x, [f"{r.process}[{r.species}, {r.term}]" for r in labels.itertuples()])
-            for labels, x in self._coefficient_draws
-        ]
+        places, draws = self.posterior.reported()
+        labels = self._coefficient_labels.iloc[places].itertuples()
+        parts = [jagsui_table(draws, [f"{r.process}[{r.species}, {r.term}]" for r in labels])]
         if self.posterior.effects is not None:
             names = [f"lambda[{name}]" for name in self.survey.species.index]
             parts.insert(0, jagsui_table(self.posterior.effects, names))
@@ -168,9 +168,8 @@ class Fit(Predicts, Sampled):
         return self.posterior.draws.coefficients
 
     @property
-    def _coefficient_draws(self) -> list[tuple[pd.DataFrame, Array]]:
-        species = self.survey.species.index
-        return tables.coefficient_draws(self.posterior.draws, self.formulas, species, self.groups)
+    def _coefficient_labels(self) -> pd.DataFrame:
+        return tables.coefficient_labels(self.formulas, self.survey.species.index, self.groups)
 
     @property
     def _responses(self) -> pd.DataFrame:
@@ -201,7 +200,7 @@ class Fit(Predicts, Sampled):
     def _named(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(model=self.model.name)[["model", *table.columns]]
 
-    def _summary_table(self, labels: pd.DataFrame, summary: dict[str, Array]) -> pd.DataFrame:
+    def _summary_table(self, labels: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
         return self._named(tables.summary_table(labels, summary, self.posterior.draws))
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -229,7 +228,5 @@ class Fit(Predicts, Sampled):
         index = groups.index if groups else None
         model = Model(record["model"], design, survey.detections, priors, index)
         draws = Draws(**{n: arrays[n] for n in DRAW_ARRAYS}, divergences=record["divergences"])
-        effects = arrays.get("effects")
-        summary = None if effects is None else summarise(effects)
-        posterior = Posterior(draws, Sampler(**record["sampler"]), effects, summary)
+        posterior = Posterior(draws, Sampler(**record["sampler"]), arrays.get("effects"), formulas)
         return cls(survey, formulas, model, posterior, record["seed"], record["versions"], groups)

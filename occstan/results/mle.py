@@ -165,19 +165,17 @@ class MleFit(Predicts, Result):
         return 2 * self.estimate.shape[1] - 2 * self.log_likelihood
 
 
-def fit_mle(survey: Survey, formulas: Formulas) -> MleFit:
+def fit_mle(survey: Survey, design: Design, formulas: Formulas) -> MleFit:
     from occstan.engines.mle import maximise  # Opening a saved fit needs no Stan.
 
-    design = formulas.design(survey)
     optimum = maximise(Model("ssom", design, survey.detections, Priors()))
     estimate, information, reached = (getattr(optimum, name).copy() for name in ARRAYS)
     for k, detections in enumerate(survey.detections):
         estimate[k], reached[k] = best_of_steps(design, detections, estimate[k], reached[k])
     if (stepped := reached > optimum.log_likelihood).any():
         statistics = sufficient_statistics(design, survey.detections[stepped])
-        information[stepped] = score_and_information(statistics, estimate[stepped], observed=True)[
-            1
-        ]
+        _, observed = score_and_information(statistics, estimate[stepped], observed=True)
+        information[stepped] = observed
     return MleFit(survey, formulas, estimate, information, reached)
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from occstan import __version__
@@ -19,7 +19,7 @@ from occstan.model.priors import Priors
 from occstan.results import request
 from occstan.results.comparison import DETECTION_CHECK, Comparison
 from occstan.results.fit import Fit
-from occstan.results.posterior import sample_posterior
+from occstan.results.sampling import sample_posterior
 from occstan.survey.survey import Survey
 
 logger = logging.getLogger("occstan")
@@ -41,6 +41,8 @@ class Plan:
     """What all the models of one call share."""
 
     survey: Survey
+    design: Design
+    formulas: Formulas
     priors: Priors
     sampler: Sampler
     seed: int
@@ -51,6 +53,7 @@ class Plan:
         cls,
         survey: Survey,
         design: Design,
+        formulas: Formulas,
         priors: Any,
         sampler: Any,
         engine: Any,
@@ -60,47 +63,49 @@ class Plan:
     ) -> Self:
         return cls(
             survey,
+            design,
+            formulas,
             request.choose_priors(priors),
             request.choose_sampler(sampler, engine, draws, large=request.is_large(survey, design)),
             request.choose_seed(seed),
             request.choose_cores(cores),
         )
 
-    def fit(self, name: str | None, formulas: Formulas, groups: Groups | None) -> Fit:
-        return self._sample_all([self._job(name, formulas, groups)])[0]
+    def fit(self, name: str | None, groups: Groups | None) -> Fit:
+        return self._sample_all([self._job(name, groups)])[0]
 
-    def compare(self, formulas: Formulas, groups: Groups | None) -> Comparison:
-        names = (
-            ["ssom", "msom"] + ["hybrid"] * bool(formulas.treatment) + ["grouped"] * bool(groups)
-        )
-        jobs = {
-            name: self._job(name, formulas, groups if name == "grouped" else None) for name in names
-        }
-        if widened := self._with_treatment_in_detection(formulas):
+    def compare(self, groups: Groups | None) -> Comparison:
+        names = ["ssom", "msom"] + ["hybrid"] * bool(self.formulas.treatment)
+        jobs = {name: self._job(name) for name in names}
+        if groups:
+            jobs["grouped"] = self._job("grouped", groups)
+        if widened := self._with_treatment_in_detection():
             why = " again, with the treatment in detection"
-            jobs[DETECTION_CHECK] = self._job("msom", widened, None)._replace(why=why)
+            jobs[DETECTION_CHECK] = widened._job("msom")._replace(why=why)
         fits = dict(zip(jobs, self._sample_all(list(jobs.values())), strict=True))
         check = fits.pop(DETECTION_CHECK, None)
-        return Comparison(self.survey, formulas, fits, check)
+        return Comparison(self.survey, self.formulas, fits, check)
 
-    def _with_treatment_in_detection(self, formulas: Formulas) -> Formulas | None:
+    def _with_treatment_in_detection(self) -> Self | None:
         """None if there is no treatment, or if detection can differ between its arms already."""
-        if not formulas.treatment:
+        if not self.formulas.treatment:
             return None
-        widened = formulas.with_treatment_in_detection()
+        formulas = self.formulas.with_treatment_in_detection()
+        if formulas is self.formulas:
+            return None
+        design = formulas.design(self.survey)
         try:
-            require_full_rank(widened.design(self.survey).detection, "detection")
+            require_full_rank(design.detection, "detection")
         except InputError:
             return None
-        return None if widened is formulas else widened
+        return replace(self, design=design, formulas=formulas)
 
-    def _job(self, name: str | None, formulas: Formulas, groups: Groups | None) -> Job:
-        chosen = request.choose_model(name, self.survey, formulas, groups)
-        design = formulas.design(self.survey)
-        request.require_room(self.survey, design, self.sampler)
+    def _job(self, name: str | None, groups: Groups | None = None) -> Job:
+        chosen = request.choose_model(name, self.survey, self.formulas, groups)
+        request.require_room(self.survey, self.design, self.sampler)
         index = groups.index if groups else None
-        model = Model(chosen, design, self.survey.detections, self.priors, index)
-        return Job(model, formulas, groups)
+        model = Model(chosen, self.design, self.survey.detections, self.priors, index)
+        return Job(model, self.formulas, groups)
 
     def _sample_all(self, jobs: list[Job]) -> list[Fit]:
         run.prepare(self.sampler.engine, [job.model.name for job in jobs])
@@ -113,6 +118,8 @@ class Plan:
 
     def _sample(self, job: Job) -> Fit:
         logger.info("Fitting %s%s", MODEL_LABELS[job.model.name], job.why)
-        posterior = sample_posterior(job.model, self.sampler, self.seed, cores=self.cores)
+        posterior = sample_posterior(
+            job.model, self.sampler, self.seed, cores=self.cores, formulas=job.formulas
+        )
         versions = run.versions(self.sampler.engine) | {"occstan": __version__}
         return Fit(self.survey, job.formulas, job.model, posterior, self.seed, versions, job.groups)

@@ -10,34 +10,24 @@ from occstan.model.design import Array
 from occstan.model.formulas import Formulas
 from occstan.model.groups import Groups
 from occstan.model.model import Model
-from occstan.results.posterior import FIT_STANDARD
+from occstan.results.sampling import FIT_STANDARD
 
 
-def summary_table(labels: pd.DataFrame, summary: dict[str, Array], draws: Draws) -> pd.DataFrame:
-    """The labels, their summaries, and then the marks of failed diagnostics."""
+def summary_table(labels: pd.DataFrame, summary: pd.DataFrame, draws: Draws) -> pd.DataFrame:
+    """The labels that have summaries, those summaries, and then the marks of failed diagnostics."""
     ess = np.minimum(summary["ess_bulk"], summary["ess_tail"])
     converged = (summary["rhat"] <= FIT_STANDARD.rhat) & (ess >= FIT_STANDARD.ess)
-    table = labels.reset_index(drop=True).assign(**summary)
-    return table.assign(converged=converged, divergences=draws.divergences)
+    table = labels.join(summary, how="inner").assign(converged=converged)
+    return table.assign(divergences=draws.divergences).reset_index(drop=True)
 
 
-def coefficient_draws(
-    draws: Draws, formulas: Formulas, species: pd.Index, groups: Groups | None
-) -> list[tuple[pd.DataFrame, Array]]:
-    """The labels and draws (chain x draw x label) of species, community means and their sds."""
+def coefficient_labels(
+    formulas: Formulas, species: pd.Index, groups: Groups | None
+) -> pd.DataFrame:
+    """A row for each place of `Posterior.reported`."""
     endings = [f" ({name})" for name in groups.names] if groups else [""]
-    parts = []
-    for names, values in [
-        (list(species), formulas.report(draws.coefficients)),
-        ([f"community mean{end}" for end in endings], formulas.report(draws.community_mean)),
-        ([f"community sd{end}" for end in endings], formulas.report_sd(draws.community_sd)),
-    ]:
-        labels = pd.DataFrame({"species": names}).merge(formulas.labels, how="cross")
-        values = values.reshape(*values.shape[:2], -1)
-        fitted = ~np.isnan(values[0, 0])
-        if fitted.any():
-            parts.append((labels[fitted], values if fitted.all() else values[..., fitted]))
-    return parts
+    community = [f"community {what}{end}" for what in ("mean", "sd") for end in endings]
+    return pd.DataFrame({"species": [*species, *community]}).merge(formulas.labels, how="cross")
 
 
 def interval(draws: Array, counts: bool = False) -> dict[str, Array]:

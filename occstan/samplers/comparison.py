@@ -15,7 +15,8 @@ from occstan.model.model import MODELS, Model
 from occstan.model.priors import Priors
 from occstan.results import request
 from occstan.results.plan import logger
-from occstan.results.posterior import Posterior, sample_posterior
+from occstan.results.posterior import Posterior
+from occstan.results.sampling import sample_posterior
 from occstan.samplers.agreement import sampled_effects
 from occstan.samplers.result import ENGINE_LABELS, SamplerComparison
 from occstan.samplers.saved import read_saved_effects, read_species_order

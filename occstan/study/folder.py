@@ -15,7 +15,7 @@ import occstan
 from occstan.errors import InputError
 from occstan.files import atomic
 from occstan.results.folder import FORMAT, RECORD, read_record
-from occstan.results.posterior import STUDY_STANDARD
+from occstan.results.sampling import STUDY_STANDARD
 from occstan.study.settings import Study
 from occstan.study.store import SCHEMAS, list_parts
 
@@ -45,11 +45,22 @@ def check_folder(folder: Path, study: Study) -> Record:
         # Communities that the folder has and the file lacks, or the reverse, are other cells.
         settings["community"] = before["community"] | settings["community"]
         before["community"] = settings["community"] | before["community"]
-        if changes := list(_differences(before, settings)):
+        # JAGS runs as it is told to, whatever the standard.
+        shaping = [key for key in settings if key != "standard" or study.engine == "stan"]
+        changes = [
+            change
+            for key in shaping
+            for change in _differences(before.get(key), settings[key], (key,))
+        ]
+        if changes:
+            remedy = "Put the settings back"
+            if any(change.startswith("standard") for change in changes):
+                release = runs[0]["versions"]["occstan"]
+                remedy = f"The standard comes with the release: go on with occstan {release}"
             raise InputError(
                 f"{folder} holds results that this study would not give:\n  "
                 + "\n  ".join(changes)
-                + "\nPut the settings back, or choose another folder."
+                + f"\n{remedy}, or choose another folder."
             )
     return {
         "kind": "study",

@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from occstan.engines.draws import Draws
 from occstan.engines.sampler import Sampler
 from occstan.errors import OccstanError, SamplingError
 from occstan.model.design import Array, Design
 from occstan.model.model import Model, ModelName
 from occstan.model.priors import Priors
 from occstan.results.diagnostics import gelman_rubin
-from occstan.results.posterior import STUDY_STANDARD, Posterior, sample_posterior
-from occstan.results.summary import summarise
+from occstan.results.posterior import Posterior
+from occstan.results.sampling import STUDY_STANDARD, sample_posterior
 from occstan.study.clock import cpu_seconds
 from occstan.study.community import WHOLE_COMMUNITY
 
@@ -108,7 +107,7 @@ def fit_replicate(replicate: Replicate, fitting: Fitting) -> Iterator[tuple[str,
         if fitting.mean_effect:
             yield "mean_effects", outcome | _mean_effect(species, posterior, kept)
         if posterior and name != "ssom":
-            yield "communities", {"model": name} | _community(replicate, posterior.draws, groups)
+            yield "communities", {"model": name} | _community(replicate, posterior, groups)
         cost = {
             "species_fitted": int(kept.sum()) if posterior else 0,
             "rerun": posterior is not None and posterior.sampler != fitting.sampler,
@@ -150,8 +149,7 @@ def _estimates(posterior: Posterior | None, kept: NDArray[np.bool_]) -> Block:
 
 def _mean_effect(species: Block, posterior: Posterior | None, kept: NDArray[np.bool_]) -> Block:
     if posterior and posterior.effects is not None:
-        mean = posterior.effects.mean(axis=2, keepdims=True)
-        posterior = replace(posterior, effects=mean, effect_summary=summarise(mean))
+        posterior = replace(posterior, effects=posterior.effects.mean(axis=2, keepdims=True))
     return {
         "species_id": MEAN_EFFECT,
         "detections": species["detections"].sum(),
@@ -160,14 +158,13 @@ def _mean_effect(species: Block, posterior: Posterior | None, kept: NDArray[np.b
     }
 
 
-def _community(replicate: Replicate, draws: Draws, groups: NDArray[np.str_]) -> Block:
+def _community(replicate: Replicate, posterior: Posterior, groups: NDArray[np.str_]) -> Block:
     """A row for the mean and for the sd of each coefficient that was pooled, in each group."""
-    both = np.stack([draws.community_mean, draws.community_sd], axis=3)
-    pooled = ~np.isnan(both[0, 0])
+    pooled = ~np.isnan(posterior.draws.community[0, 0])
     group, parameter, coefficient = np.nonzero(pooled)
     unknown = np.full(pooled.shape[1:], np.nan)
     process, term = np.array(replicate.design.coefficients)[coefficient].T
-    summary = summarise(both[:, :, pooled]) if pooled.any() else {}
+    summary = posterior.community_summary
     return {
         "group": groups[group],
         "process": process,

@@ -11,7 +11,7 @@ from occstan.model.formulas import build_design
 from occstan.model.model import MODELS, Model
 from occstan.model.priors import Priors
 from occstan.results.diagnostics import ess
-from occstan.results.posterior import STUDY_STANDARD, sample_posterior
+from occstan.results.sampling import STUDY_STANDARD, sample_posterior
 from occstan.survey.read import read_survey
 
 CASES = [

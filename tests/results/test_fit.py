@@ -105,6 +105,6 @@ def test_priors_reach_the_sampler(simulate):
 @pytest.mark.parametrize(("species", "draws"), [(166, 2000), (167, 1000)])
 def test_a_large_model_keeps_fewer_draws_unless_told_otherwise(simulate, species, draws):
     survey = simulate((species, 10, 2))
-    design, _ = build_design(survey, treatment="treated")
-    assert Plan.check(survey, design, *[None] * 6).sampler.draws == draws
-    assert Plan.check(survey, design, None, None, None, 3000, None, None).sampler.draws == 3000
+    built = survey, *build_design(survey, treatment="treated")
+    assert Plan.check(*built, *[None] * 6).sampler.draws == draws
+    assert Plan.check(*built, None, None, None, 3000, None, None).sampler.draws == 3000

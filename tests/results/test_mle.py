@@ -14,7 +14,7 @@ from occstan.survey.read import read_survey
 
 
 def mle(survey, **options):
-    return fit_mle(survey, build_design(survey, **options)[1])
+    return fit_mle(survey, *build_design(survey, **options))
 
 
 @pytest.fixture(scope="module")

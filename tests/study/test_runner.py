@@ -73,6 +73,26 @@ def test_a_change_that_alters_results_is_refused(tiny, folder, change, named):
     assert contents(folder) == before
 
 
+def lower_the_standard(folder):
+    record = json.loads((folder / "occstan.json").read_text())
+    record["settings"]["standard"]["ess"] = 10
+    record["runs"][0]["versions"]["occstan"] = "0.0.7"
+    (folder / "occstan.json").write_text(json.dumps(record))
+
+
+def test_rows_of_another_releases_standard_are_not_mixed_in(tiny, folder):
+    lower_the_standard(folder)
+    with pytest.raises(InputError, match=r"standard.ess was 10, now 400(?s:.*)occstan 0.0.7"):
+        run(tiny, folder, replicates=9)
+
+
+def test_jags_has_no_standard_to_differ_in(tiny, tmp_path):
+    study = tiny | {"engine": "jags", "sampler": {"warmup": 20, "draws": 20}, "models": ["ssom"]}
+    run(study, tmp_path, replicates=1)
+    lower_the_standard(tmp_path)
+    assert set(run(study, tmp_path, replicates=2).effects["replicate"]) == {1, 2}
+
+
 def test_another_community_is_refused(tiny, two_groups, folder):
     changed = tiny["community"] | {"occupancy": {"mean": 0, "sd": 2}}
     with pytest.raises(InputError, match=r"community.occupancy.mean was -1.5, now 0"):

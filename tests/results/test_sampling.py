@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 
 from occstan.engines.run import sample
-from occstan.engines.sampler import Sampler
+from occstan.engines.sampler import STUDY_SAMPLERS, Sampler
 from occstan.model.formulas import build_design
 from occstan.model.model import Model
 from occstan.model.priors import Priors
-from occstan.results.posterior import STUDY_STANDARD, sample_posterior
+from occstan.model.simulate import simulate_detections
+from occstan.results.posterior import Posterior
+from occstan.results.sampling import STUDY_STANDARD, sample_posterior
+from occstan.study.simulate import balanced_design
 from occstan.survey.read import read_survey
 
 
@@ -37,6 +40,44 @@ def test_a_study_lengthens_its_chains_until_they_reach_the_floor(model, groups):
     assert np.mean(posterior.effect_summary["ess_bulk"] >= 400) >= 0.9
     first = sample(model, short, 1).coefficients
     assert np.array_equal(posterior.draws.coefficients[:, :40], first)
+
+
+@pytest.fixture(scope="module")
+def wide():
+    """Species whose occupancy has an sd of 30 logits, so most are everywhere or nowhere."""
+    rng, design = np.random.default_rng(1), balanced_design(20, 4, "dummy")
+    truth = rng.normal(0, [30, 1, 1], (25, 3))
+    return Model("hybrid", design, simulate_detections(design, truth, rng), Priors())
+
+
+def test_a_study_goes_on_until_a_wide_community_has_mixed_too(wide):
+    sampler = STUDY_SAMPLERS["stan"]
+    effects_only = replace(STUDY_STANDARD, community_ess=0)
+    before, after = (
+        sample_posterior(wide, sampler, 1, standard=standard)
+        for standard in (effects_only, STUDY_STANDARD)
+    )
+    assert before.community_summary["ess_bulk"].min() < 100
+    assert after.sampler.thin > 1 and after.sampler.draws == before.sampler.draws
+    assert np.quantile(after.draws.community_sd[..., 0, 0], 0.995) > 30
+
+
+def test_chains_that_cannot_reach_the_standard_stop_at_a_limit(wide):
+    hopeless = replace(STUDY_STANDARD, ess=1, rhat=100, community_ess=10**6)
+    posterior = sample_posterior(
+        wide, Sampler(chains=2, draws=20, max_depth=4), 1, standard=hopeless
+    )
+    assert (posterior.sampler.draws, posterior.sampler.thin) == (20, 32)
+
+
+def test_a_factor_is_judged_by_the_levels_that_the_tables_report(simulate):
+    survey = simulate((3, 30, 3), habitat=["wood", "bog", "heath"] * 10)
+    design, formulas = build_design(survey, occupancy="~ habitat")
+    model, sampler = Model("ssom", design, survey.detections, Priors()), Sampler(draws=50)
+    draws = sample(model, sampler, 1)
+    means = Posterior.of(model, draws, sampler, formulas).coefficient_summary["mean"].to_numpy()
+    levels = means.reshape(3, 5)[:, 1:4]
+    assert levels.sum(axis=1) == pytest.approx(0, abs=1e-9) and levels.any()
 
 
 def test_chains_carry_on_from_where_they_stopped(model):
