@@ -84,9 +84,11 @@ def _run(command: Command, folder: Path) -> str:
     try:
         return run_all([command], folder)[0]
     except ProgramError as error:
+        # conda-forge may not ship Apple's headers.
+        apple = ", and Apple's tools (`xcode-select --install`)" * (sys.platform == "darwin")
         raise SetupError(
-            f"The build failed. {error}\nIt needs about 4 GB of memory and 2 GB of disk. Run "
-            "`occstan setup` to try again; if CMDSTAN is set, unset it to use occstan's own."
+            f"The build failed. {error}\nIt needs about 4 GB of memory and 2 GB of disk{apple}. "
+            "Run `occstan setup` to try again; if CMDSTAN is set, unset it to use occstan's own."
         ) from error
 
 

@@ -34,7 +34,8 @@ def environment(name: str, specs: list[str]) -> Path:
 async def _install(specs: list[str], prefix: Path) -> None:
     from rattler import Gateway, VirtualPackage, install, solve
 
-    with TemporaryDirectory(dir=prefix) as downloads:
+    # Windows and NFS cannot remove a file that is still open, which is no reason to fail.
+    with TemporaryDirectory(dir=prefix, ignore_cleanup_errors=True) as downloads:
         records = await solve(
             ["conda-forge"],
             specs,

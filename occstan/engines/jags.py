@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
+import sys
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -17,14 +17,16 @@ from occstan.engines import conda
 from occstan.engines.draws import Draws
 from occstan.engines.process import run_all
 from occstan.engines.sampler import Sampler
+from occstan.engines.stan import workspace
 from occstan.errors import InputError, SamplingError, SetupError
 from occstan.model.design import Array, Design
 from occstan.model.model import Model
 from occstan.survey.survey import MISSING
 
 PACKAGE = ("jags-4.3", ["jags 4.3.*"])
+INSTALL = "Install JAGS 4 (https://mcmc-jags.sourceforge.io) and put `jags` on the PATH."
 MODEL_FILE = Path(__file__).with_name("occupancy.jags")
-# Each chain holds a node for every record, and at this size the default run takes many hours.
+# Each chain holds nodes for every record: at this size 2 GB, and the default run takes many hours.
 MOST_RECORDS = 1_000_000
 # jagsUI loads the glm module, and adapts for at least 100 iterations and at most 10,000.
 # by(0) hides the progress bar, but crashes `autoadapt`.
@@ -54,16 +56,15 @@ def prepare() -> None:
 def version() -> str:
     """The version of the JAGS in use."""
     program, environment = _find_jags()
-    advice = "Install JAGS 4 (https://mcmc-jags.sourceforge.io) and put `jags` on the PATH."
     try:
         banner = subprocess.run(
             [program], input="exit\n", env=environment, capture_output=True, text=True, timeout=60
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise SetupError(f"Cannot run {program}: {error}. {advice}") from error
+        raise SetupError(f"Cannot run {program}: {error}. {INSTALL}") from error
     found = re.search(r"Welcome to JAGS (\S+)", banner.stdout)
     if not found:
-        raise SetupError(f"{program} did not start: {banner.stderr.strip()}\n{advice}")
+        raise SetupError(f"{program} did not start: {banner.stderr.strip()}\n{INSTALL}")
     return found[1]
 
 
@@ -82,8 +83,7 @@ def sample(model: Model, sampler: Sampler, seed: int, *, cores: int = 1) -> Draw
     prepare()
     program, environment = _find_jags()
     monitored = ["coefficient", "mu", "sigma"] if model.pooled.any() else ["coefficient"]
-    with tempfile.TemporaryDirectory(prefix="occstan-") as name:
-        folder = Path(name)
+    with workspace({}) as folder:
         (folder / MODEL_FILE.name).write_text(_model_text(model.design))
         (folder / "data.R").write_text(_r_dump(_data(model)))
         for chain, rng in enumerate(np.random.default_rng(seed).spawn(sampler.chains)):
@@ -114,7 +114,11 @@ def sample(model: Model, sampler: Sampler, seed: int, *, cores: int = 1) -> Draw
 def _find_jags() -> tuple[str, dict[str, str]]:
     """The program and the environment to run it in."""
     if program := shutil.which("jags"):
-        return program, dict(os.environ)
+        return str(Path(program).absolute()), dict(os.environ)
+    if sys.platform == "win32":
+        raise SetupError(
+            f"JAGS is not on the PATH, and conda-forge has none for Windows. {INSTALL}"
+        )
     # The package's launcher script breaks on a path with spaces, so do its work here.
     prefix = conda.environment(*PACKAGE)
     modules = prefix / "lib" / "JAGS" / "modules-4"

@@ -3,11 +3,14 @@
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
+
+import psutil
 
 from occstan.errors import SamplingError
 
@@ -16,6 +19,7 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 LOG_TAIL = 2000
 POLL_SECONDS = 0.1
+KILLED = -9  # by SIGKILL, which Windows does not define
 
 # Set when a `side_by_side` that this thread works for has failed or been interrupted.
 _abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
@@ -33,6 +37,8 @@ def side_by_side(work: Callable[[Item], Value], items: Sequence[Item], count: in
     token = _abandoned.set((*_abandoned.get(), abandoned))
     try:
         futures = [pool.submit(copy_context().run, work, item) for item in items]
+        for future in as_completed(futures):
+            future.result()  # A failure does not wait for the items before it.
         return [future.result() for future in futures]
     finally:
         abandoned.set()
@@ -80,7 +86,10 @@ def run_all(
             try:
                 output = finish(process, name)
             finally:
-                process.kill()
+                if process.poll() is None:
+                    _kill(process)
+        if process.returncode == KILLED:
+            raise ProgramError(f"{name} was killed, most likely for want of memory.")
         if process.returncode:
             raise ProgramError(
                 f"{name} failed with code {process.returncode}:\n{output[-LOG_TAIL:].strip()}"
@@ -88,3 +97,14 @@ def run_all(
         return output
 
     return side_by_side(run, commands, cores)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    """Its children too: a compiler, like JAGS on Windows, only launches what does the work."""
+    children = []
+    with suppress(psutil.Error):
+        children = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    for child in children:
+        with suppress(psutil.Error):
+            child.kill()

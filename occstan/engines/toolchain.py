@@ -117,7 +117,7 @@ def find_toolchain() -> Toolchain:
 
 def _make_variables(makefile: Path) -> dict[str, str]:
     text = makefile.read_text(errors="replace") if makefile.is_file() else ""
-    return dict(re.findall(r"^(\w+)[ \t]*[:?]?=[ \t]*(.*?)\s*$", text, flags=re.MULTILINE))
+    return dict(re.findall(r"(?m)^ *(\w+)[ \t]*[:?]?=[ \t]*(.*?)[ \t]*(?:#.*)?$", text))
 
 
 def _compiler(cmdstan: Path, local: dict[str, str]) -> tuple[str, ...]:
@@ -126,10 +126,11 @@ def _compiler(cmdstan: Path, local: dict[str, str]) -> tuple[str, ...]:
         for compiler in cmdstan.parent.glob(pattern):
             return (str(compiler),)
     default = "clang++" if sys.platform == "darwin" else "g++"
-    name, *options = shlex.split(local.get("CXX") or os.environ.get("CXX") or default)
+    command = local.get("CXX") or os.environ.get("CXX") or default
+    name, *options = shlex.split(command.replace(os.sep, "/"))  # shlex would drop backslashes
     if not (found := shutil.which(name)):
         raise SetupError(
             f"The CmdStan in {cmdstan} needs the C++ compiler {name}, which is not on the PATH. "
             "Install it, or unset CMDSTAN and occstan will fetch both."
         )
-    return (found, *options)
+    return (str(Path(found).absolute()), *options)

@@ -1,4 +1,5 @@
 import shutil
+import sys
 import tempfile
 
 import numpy as np
@@ -106,6 +107,12 @@ def test_a_timeout_leaves_no_file_or_process(tmp_path, monkeypatch):
     assert set(psutil.Process().children(recursive=True)) <= before
 
 
+def test_an_unusable_temporary_folder_says_what_to_set(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    with pytest.raises(SamplingError, match="set TMPDIR"):
+        jags.sample(awkward_model("msom"), BRIEF, 1)
+
+
 def test_too_many_records_are_refused():
     model = awkward_model("msom")
     crowd = np.zeros((jags.MOST_RECORDS // 8 + 1, 8), dtype=np.int8)
@@ -133,6 +140,14 @@ def test_conda_forges_jags_runs_from_a_path_with_spaces(on_the_path, tmp_path, m
     on_the_path(None)
     assert jags.version().startswith("4.3.")
     assert np.isfinite(jags.sample(awkward_model("msom"), BRIEF, 1).coefficients).all()
+
+
+def test_windows_is_told_to_install_jags(on_the_path, monkeypatch):
+    on_the_path(None)
+    monkeypatch.setattr(conda, "environment", lambda *_: pytest.fail("A download was started"))
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(SetupError, match=r"none for Windows\. Install JAGS"):
+        jags.prepare()
 
 
 def test_a_broken_jags_says_what_to_do(on_the_path, tmp_path):

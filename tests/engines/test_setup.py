@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -77,6 +79,17 @@ def test_a_named_cmdstan_is_used_and_checked(tmp_path, monkeypatch):
     toolchain = find_toolchain()
     assert (toolchain.cmdstan, toolchain.version) == (tmp_path.resolve(), "2.38.0")
 
+    # Builds run in another folder, so a relative path must not reach them.
+    python = Path(sys.executable)
+    monkeypatch.chdir(python.parent)
+    (tmp_path / "make").mkdir()
+    (tmp_path / "make/local").write_text(
+        f"TBB_LIB=\n  CXX = ./{python.name} -m64 # mine\n#CXX=no\n"
+    )
+    toolchain = find_toolchain()
+    assert toolchain.compiler == (str(Path.cwd() / python.name), "-m64")
+    assert toolchain.tbb_library == toolchain.cmdstan / "stan/lib/stan_math/lib/tbb"
+
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_matrix_has_the_fast_layout(name, tmp_path):
@@ -97,13 +110,37 @@ def test_a_failure_shows_what_the_program_said(tmp_path):
         run_all([[sys.executable, "-c", "raise SystemExit('out of memory')"]], tmp_path)
 
 
-def test_one_failure_ends_the_programs_of_the_other_threads(tmp_path):
-    def work(code):
-        return run_all([[sys.executable, "-c", code]] * 2, tmp_path, cores=2)
+def test_a_launchers_own_programs_are_ended_with_it(tmp_path):
+    launcher = (
+        "import pathlib, subprocess, sys\n"
+        "child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(60)'])\n"
+        "pathlib.Path('half').write_text(str(child.pid)); pathlib.Path('half').rename('pid')\n"
+        "child.wait()"
+    )
+    failing = "import os, time\nwhile not os.path.exists('pid'): time.sleep(0.01)\nexit('broken')"
+    with pytest.raises(SamplingError, match="broken"):
+        run_all([[sys.executable, "-c", code] for code in (failing, launcher)], tmp_path, cores=2)
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int((tmp_path / "pid").read_text()))
+        with suppress(psutil.TimeoutExpired):
+            child.wait(2)
+        assert child.status() == psutil.STATUS_ZOMBIE
 
+
+def test_a_program_that_the_system_kills_points_to_memory(tmp_path):
+    with pytest.raises(SamplingError, match="want of memory"):
+        run_all([[sys.executable, "-c", "import psutil; psutil.Process().kill()"]], tmp_path)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_failure_ends_the_programs_of_the_other_threads(tmp_path, order):
+    def work(code):
+        return run_all([[sys.executable, "-c", code]] * 2, tmp_path, cores=2, timeout=30)
+
+    codes = ["raise SystemExit('broken')", "import time; time.sleep(3600)"]
     before = set(psutil.Process().children())
     with pytest.raises(SamplingError, match="broken"):
-        side_by_side(work, ["raise SystemExit('broken')", "import time; time.sleep(3600)"], 2)
+        side_by_side(work, codes[::order], 2)
     assert set(psutil.Process().children()) <= before
 
 
