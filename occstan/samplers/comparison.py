@@ -14,7 +14,7 @@ from occstan.model.formulas import Coding, build_design
 from occstan.model.model import MODELS, Model
 from occstan.model.priors import Priors
 from occstan.results import request
-from occstan.results.plan import logger
+from occstan.results.plan import Plan, logger
 from occstan.results.posterior import Posterior
 from occstan.results.sampling import sample_posterior
 from occstan.samplers.agreement import sampled_effects
@@ -63,11 +63,8 @@ def compare_samplers(
     if out is not None:
         SamplerComparison.check_folder(out)
     survey = request.survey_to_fit(survey, sites=sites, visits=visits, species=species)
-    settings = {"stan": request.choose_sampler(None, "stan", draws)}
     notes, saved = list(survey.notes), None
-    if jags_results is None:
-        settings["jags"] = request.choose_sampler(jags_sampler, "jags", None)
-    else:
+    if jags_results is not None:
         order = read_species_order(species_order, survey)
         saved = read_saved_effects(jags_results, str(parameter), order)
         if left_out := len(survey.species) - len(order):
@@ -88,18 +85,20 @@ def compare_samplers(
     if model is not None:
         request.require_one_of("model", model, MODELS)
     name = request.choose_model(model, survey, formulas, None)
-    fitted = Model(name, design, survey.detections, request.choose_priors(priors))
-    seed, cores = request.choose_seed(seed), request.choose_cores(cores)
-    for sampler in settings.values():
-        request.require_room(survey, design, sampler)
+    plan = Plan.check(survey, design, formulas, priors, None, "stan", draws, seed, cores)
+    fitted = Model(name, design, survey.detections, plan.priors)
+    settings = {"stan": plan.sampler}
     if saved is None:
         jags.require_room(fitted)
+        settings["jags"] = request.choose_sampler(jags_sampler, "jags", None)
+    for sampler in settings.values():
+        request.require_room(survey, design, sampler)
 
     versions = {"occstan": __version__}
     for sampler in settings.values():
         run.prepare(sampler.engine, [name])
         versions |= run.versions(sampler.engine)
-    runs = {engine: _timed(fitted, sampler, seed, cores) for engine, sampler in settings.items()}
+    runs = {engine: _timed(fitted, sampler, plan) for engine, sampler in settings.items()}
     tables = {
         engine: sampled_effects(posterior, survey.species.index).assign(cpu_seconds=seconds)
         for engine, (posterior, seconds) in runs.items()
@@ -114,7 +113,7 @@ def compare_samplers(
     used = {engine: posterior.sampler for engine, (posterior, _) in runs.items()}
     divergences = runs["stan"][0].draws.divergences
     result = SamplerComparison(
-        effects, formulas, fitted.priors, used, divergences, seed, versions, tuple(notes)
+        effects, formulas, fitted.priors, used, divergences, plan.seed, versions, tuple(notes)
     )
     if out is not None:
         result.save(out)
@@ -133,12 +132,11 @@ def _check_saved_options(results: Any, parameter: Any, order: Any, sampler: Any)
         raise InputError("With --jags-results JAGS is not run, so leave out its settings.")
 
 
-def _timed(model: Model, sampler: Sampler, seed: int, cores: int) -> tuple[Posterior, float]:
+def _timed(model: Model, sampler: Sampler, plan: Plan) -> tuple[Posterior, float]:
     """Stan runs as in `fit`, with any reruns. JAGS runs just the once that it was asked to."""
     logger.info("Sampling with %s", ENGINE_LABELS[sampler.engine])
     started = cpu_seconds()
-    if sampler.engine == "stan":
-        posterior = sample_posterior(model, sampler, seed, cores=cores)
-    else:
-        posterior = Posterior.of(model, run.sample(model, sampler, seed, cores=cores), sampler)
+    posterior = sample_posterior(
+        model, sampler, plan.seed, cores=plan.cores, formulas=plan.formulas
+    )
     return posterior, cpu_seconds() - started

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from occstan import InputError, compare_samplers, read_survey
+from occstan import InputError, compare_samplers, fit, read_survey
 from occstan.cli import app
 from occstan.engines import jags, run
+from occstan.results import request
 from occstan.results.folder import writing
 from occstan.samplers.agreement import agreement
 
@@ -90,6 +91,18 @@ def test_swapped_species_are_named_and_omitted_ones_noted(reference):
     assert set(result.agreement.query("~agrees")["species"]) == set(order[swapped])
     assert "Check the species order" in result.findings[-1]
     assert f"omits {(~seen).sum()} species" in result.notes[-1]
+
+
+def test_stan_runs_as_it_does_in_fit_on_a_large_model(reference, monkeypatch):
+    monkeypatch.setattr(request, "LARGE_LOGITS", 0)
+    survey = survey_in(reference / "small")
+    table, order = as_jagsui(reference / "small/jags_effects.csv", "ssom")
+    options = {"treatment": "treated", "model": "ssom", "seed": 1}
+    result = compare_samplers(
+        survey, jags_results=table, parameter="lambda", species_order=order, **options
+    )
+    assert result.settings["stan"].draws == 1000
+    assert result.agreement["stan"].tolist() == fit(survey, **options).effects["mean"].tolist()
 
 
 def test_differences_are_counted_in_combined_errors():
