@@ -3,6 +3,8 @@
 Modules here import the rest of the package inside their commands, to keep `--help` quick.
 """
 
+import io
+import signal
 import sys
 
 import typer
@@ -22,6 +24,11 @@ for module in (check, fit, design, predict, study, samplers, setup):
 
 
 def main() -> None:
+    # A scheduler's or `kill`'s signal then stops the samplers and clears up, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Redirected output on Windows cannot hold every species' name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except OccstanError as error:

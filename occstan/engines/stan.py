@@ -36,7 +36,10 @@ def sample(
     inits = {f"chain{i}.json": end for i, end in enumerate(after.positions if after else [], 1)}
     data = after.data if after else stan_data(model)
     with workspace({"data.json": data, **inits}) as folder:
-        run_all(commands, folder, cores=cores, timeout=sampler.timeout)
+        for log in run_all(commands, folder, cores=cores, timeout=sampler.timeout):
+            # CmdStan gives up at this point with no error code.
+            if failure := log.partition("Exception initializing step size.")[2].strip():
+                raise SamplingError(f"Stan found no step size: {failure}")
         output, positions = _read([folder / f"chain{chain}.csv" for chain in chains], sampler.draws)
 
     shape = (sampler.chains, sampler.draws, len(model.pooled))

@@ -1,11 +1,9 @@
 """The treatment effect: occupancy if treated minus occupancy if not, averaged over sites."""
 
 import numpy as np
-from scipy.special import expit
 
 from occstan.model.design import Array, Design
-
-CHUNK_CELLS = 250_000
+from occstan.model.likelihood import CHUNK_CELLS, inv_logit
 
 
 def treatment_effects(design: Design, coefficients: Array) -> Array:
@@ -16,7 +14,7 @@ def treatment_effects(design: Design, coefficients: Array) -> Array:
     control, treated = np.hsplit(pairs, 2)
     rows = beta.reshape(-1, beta.shape[-1])
     # In chunks, so that nothing holds draws x species x sites.
-    chunks = np.array_split(rows, 1 + len(rows) * len(sites) // CHUNK_CELLS)
+    chunks = np.array_split(rows, min(len(rows), 1 + len(rows) * len(sites) // CHUNK_CELLS))
     share = sites / sites.sum()
-    effects = [share @ (expit(treated @ chunk.T) - expit(control @ chunk.T)) for chunk in chunks]
+    effects = [share @ (inv_logit(treated @ b.T) - inv_logit(control @ b.T)) for b in chunks]
     return np.concatenate(effects).reshape(beta.shape[:-1])

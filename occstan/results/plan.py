@@ -102,9 +102,9 @@ class Plan:
 
     def _job(self, name: str | None, groups: Groups | None = None) -> Job:
         chosen = request.choose_model(name, self.survey, self.formulas, groups)
-        request.require_room(self.survey, self.design, self.sampler)
         index = groups.index if groups else None
         model = Model(chosen, self.design, self.survey.detections, self.priors, index)
+        request.require_room(model, self.sampler)
         return Job(model, self.formulas, groups)
 
     def _sample_all(self, jobs: list[Job]) -> list[Fit]:

@@ -14,6 +14,7 @@ from occstan.errors import InputError
 from occstan.model.design import Array
 from occstan.model.expressions import find_column
 from occstan.model.formulas import Formulas
+from occstan.model.likelihood import inv_logit
 from occstan.results.normal import Z_95, Normal
 from occstan.survey.cells import Table
 from occstan.survey.covariates import read_covariates
@@ -123,8 +124,7 @@ def _posterior_band(draws: Array, matrix: Array) -> Array:
 def _summarise(matrix: Array, draws: np.ndarray) -> Array:
     with np.errstate(over="ignore"):
         logits = matrix.astype(np.float32) @ draws
-        # NumPy's exp is vectorised, where SciPy's expit is not.
-        mean = np.reciprocal(1 + np.exp(-logits)).mean(axis=1)
+    mean = inv_logit(logits).mean(axis=1)
     # Partitioning at one place is vectorised too, and several times quicker than np.quantile.
     tail, fraction = divmod(0.025 * (logits.shape[1] - 1), 1)
     ends = []

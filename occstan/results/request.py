@@ -8,12 +8,13 @@ from typing import Any, TypeVar, get_args
 import loky
 from pydantic import BaseModel, ValidationError
 
+from occstan.engines import jags
 from occstan.engines.sampler import FIT_SAMPLERS, Engine, Sampler
 from occstan.errors import InputError
 from occstan.model.design import Design
 from occstan.model.formulas import Formulas
 from occstan.model.groups import Groups
-from occstan.model.model import MODELS, SMALLEST_GROUP, ModelName
+from occstan.model.model import MODELS, SMALLEST_GROUP, Model, ModelName
 from occstan.model.priors import Priors
 from occstan.model.statistics import sufficient_statistics
 from occstan.survey.read import read_survey
@@ -109,12 +110,15 @@ def refuse_for_mle(model: str | None, engine: str | None, **others: object) -> N
         )
 
 
-def require_room(survey: Survey, design: Design, sampler: Sampler) -> None:
-    each_draw = sampler.chains * len(survey.species) * len(design.coefficients)
+def require_room(model: Model, sampler: Sampler) -> None:
+    if sampler.engine == "jags":
+        jags.require_room(model)
+    species, coefficients = len(model.detections), len(model.design.coefficients)
+    each_draw = sampler.chains * species * coefficients
     if each_draw * sampler.draws > MAX_VALUES:
         raise InputError(
-            f"{sampler.chains} chains x {sampler.draws:,} draws x {len(survey.species):,} species "
-            f"x {len(design.coefficients)} coefficients is over the limit of {MAX_VALUES:,} "
+            f"{sampler.chains} chains x {sampler.draws:,} draws x {species:,} species "
+            f"x {coefficients} coefficients is over the limit of {MAX_VALUES:,} "
             f"values. Keep at most {MAX_VALUES // each_draw:,} draws, or use fewer terms."
         )
 

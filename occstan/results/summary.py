@@ -3,9 +3,8 @@
 import numpy as np
 
 from occstan.model.design import Array
+from occstan.model.likelihood import CHUNK_CELLS
 from occstan.results.diagnostics import quantiles, rank_diagnostics
-
-CHUNK_CELLS = 200_000
 
 
 def summarise(draws: Array) -> dict[str, Array]:

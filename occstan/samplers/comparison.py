@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from occstan import __version__
-from occstan.engines import jags, run
+from occstan.engines import run
 from occstan.engines.sampler import Sampler
 from occstan.errors import InputError
 from occstan.model.formulas import Coding, build_design
@@ -89,10 +89,9 @@ def compare_samplers(
     fitted = Model(name, design, survey.detections, plan.priors)
     settings = {"stan": plan.sampler}
     if saved is None:
-        jags.require_room(fitted)
         settings["jags"] = request.choose_sampler(jags_sampler, "jags", None)
     for sampler in settings.values():
-        request.require_room(survey, design, sampler)
+        request.require_room(fitted, sampler)
 
     versions = {"occstan": __version__}
     for sampler in settings.values():

@@ -1,14 +1,21 @@
 import json
+import os
 import subprocess
 import sys
+import time
 
 import pandas as pd
+import psutil
 import pytest
 
 
-def occstan(*arguments):
-    command = [sys.executable, "-c", "from occstan.cli import main; main()", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+def command(*arguments):
+    return [sys.executable, "-m", "occstan", *map(str, arguments)]
+
+
+def occstan(*arguments, **environment):
+    options = {"capture_output": True, "text": True, "env": os.environ | environment}
+    return subprocess.run(command(*arguments), check=False, **options)
 
 
 @pytest.fixture
@@ -49,3 +56,24 @@ def test_a_users_own_file_stops_the_run_before_sampling(survey, tmp_path):
     assert run.stderr.startswith("Error:")
     assert "effects.csv" in run.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_name_that_the_output_cannot_hold_is_spelt_out(tmp_path):
+    rows = [f"{site},{visit},\u96c0,{site * visit % 2}" for site in range(6) for visit in (1, 2)]
+    path = tmp_path / "detections.csv"
+    path.write_text("\n".join(["site,visit,species,detected", *rows]), encoding="utf-8")
+    run = occstan("fit", path, "--method", "mle", PYTHONIOENCODING="cp1252")
+    assert run.returncode == 0, run.stderr
+    assert r"\u96c0" in run.stdout
+
+
+def test_a_terminated_fit_leaves_no_sampler_and_no_files(survey, tmp_path):
+    arguments = command("fit", *survey, "--draws", 100_000)
+    with psutil.Popen(arguments, env=os.environ | {"TMPDIR": str(tmp_path)}) as run:
+        while not list(tmp_path.glob("occstan-*/chain1.csv")):
+            assert run.poll() is None
+            time.sleep(0.02)
+        samplers = run.children()
+        run.terminate()
+    assert samplers and not any(each.is_running() for each in samplers)
+    assert not list(tmp_path.iterdir())

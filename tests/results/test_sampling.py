@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from occstan.engines import stan
 from occstan.engines.run import sample
 from occstan.engines.sampler import STUDY_SAMPLERS, Sampler
+from occstan.errors import SamplingError
 from occstan.model.formulas import build_design
 from occstan.model.model import Model
 from occstan.model.priors import Priors
@@ -107,3 +109,10 @@ def test_a_fit_that_falls_short_carries_on_and_keeps_its_number_of_draws(model):
     first = sample(model, sampler, 1).coefficients[:, ::stride]
     assert np.array_equal(posterior.draws.coefficients[:, : first.shape[1]], first)
     assert posterior.effect_summary["ess_bulk"].min() >= 400
+
+
+def test_stans_silent_failure_to_start_is_told_in_its_own_words(model, monkeypatch):
+    log = "Exception initializing step size.\nPosterior is improper. Please check your model.\n"
+    monkeypatch.setattr(stan, "run_all", lambda *_, **__: [log])
+    with pytest.raises(SamplingError, match="no step size: Posterior is improper"):
+        sample(model, Sampler(), 1)
