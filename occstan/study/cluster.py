@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
@@ -35,10 +35,6 @@ class Cluster:
 
     def recover(self, error: BaseException) -> bool:
         """Dask itself moves a dead worker's jobs, and gives up only after several deaths."""
-        if isinstance(error, OSError | CancelledError) or self.client.status != "running":
-            raise OccstanError(
-                f"The cluster failed: {error!r}. Finished work is saved, so run this again."
-            ) from error
         return isinstance(error, distributed.KilledWorker)
 
 
@@ -48,16 +44,28 @@ def connect(address: str) -> Iterator[Cluster]:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise OccstanError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
-        if not client.nthreads():
-            announce("The scheduler has no workers yet; waiting for the first")
-        yield Cluster(client)
+    temporary = tempfile.tempdir
+    try:
+        with client:
+            if not client.nthreads():
+                announce("The scheduler has no workers yet; waiting for the first")
+            yield Cluster(client)
+    except OccstanError:
+        raise
+    except Exception as error:
+        # Dask passes on whatever its network, its scheduler or a worker's unpickling raised.
+        raise OccstanError(
+            f"The cluster failed: {error!r}. Check that the scheduler and the workers are up and "
+            f"have occstan {occstan.__version__}. Finished work is saved, so run this again."
+        ) from error
+    finally:
+        tempfile.tempdir = temporary  # which workers that are threads of this process change
 
 
 def _on_worker(version: str, function: Callable[..., Any], *arguments: Any) -> Any:
     if version != occstan.__version__:
         raise SetupError(f"A worker has occstan {occstan.__version__}. Install {version} there.")
-    # Dask clears this folder after the worker, even one that was killed.
+    # Dask removes this folder when the worker ends or, if it is killed, when the next one starts.
     tempfile.tempdir = distributed.get_worker().local_directory
     with threadpool_limits(1):
         return function(*arguments)

@@ -55,10 +55,9 @@ def run_jobs(
                 raise OccstanError(
                     "Workers keep dying, most likely for want of memory. Use fewer of them."
                 ) from error
-            for future in running:
-                future.cancel()
-            again.extend(running.values())
-            running.clear()
+            # The other jobs are finished, or still safe with a cluster's other workers.
+            lost = [f for f in running if f.done() and (f.cancelled() or f.exception())]
+            again.extend(map(running.pop, lost))
 
 
 @contextmanager

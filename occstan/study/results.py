@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import pandas as pd
-import pyarrow.compute as pc
 
 from occstan.errors import InputError
 from occstan.files import atomic, write_csv
@@ -55,10 +54,7 @@ class StudyResults:
 
     def read(self, table: str, **values: object) -> pd.DataFrame:
         """The rows of a table whose columns have these values: `read("effects", sites=6)`."""
-        wanted = pc.scalar(True)
-        for name, value in values.items():
-            wanted &= pc.field(name).isin(value if isinstance(value, list) else [value])
-        return to_frame(read_table(self.path, table, wanted if values else None), sort=True)
+        return to_frame(read_table(self.path, table, values), sort=True)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

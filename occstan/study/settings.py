@@ -144,7 +144,7 @@ def read_study(
     if isinstance(source, Mapping):
         name, text, file = "The study", None, dict(source)
     else:
-        name, text, file = str(source), *read_toml(Path(source))
+        name, text, file = str(source), *read_toml(Path(source).expanduser())
     if replicates is not None:
         file["replicates"] = replicates
     if species and isinstance(file.get("design"), dict):

@@ -8,7 +8,7 @@ moment leaves whole replicates only. docs/studies.md describes the columns.
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
 
@@ -84,13 +84,24 @@ def read_part(
     }
 
 
-def read_table(folder: Path, name: str, wanted: pc.Expression | None = None) -> pa.Table:
+def read_table(folder: Path, name: str, values: Mapping[str, Any]) -> pa.Table:
+    """The rows whose columns have these values, or one of them where several are given."""
     if name not in SCHEMAS:
         raise InputError(f"A study has the tables {', '.join(SCHEMAS)}, not {name!r}.")
-    parts = [SCHEMAS[name].empty_table()]
+    parts, wanted = [SCHEMAS[name].empty_table()], pc.scalar(True)
+    for column, value in values.items():
+        choices = np.ravel(value).tolist()
+        try:
+            wanted &= pc.field(column).isin(choices) if choices else pc.scalar(False)
+            parts[0].filter(wanted)
+        except pa.ArrowException as error:
+            raise InputError(
+                f"Cannot look for {column}={value!r} in {name}. Check the value's type, and that "
+                f"the column is one of {', '.join(SCHEMAS[name].names)}."
+            ) from error
     for part in list_parts(folder):
         rows = read_part(folder, part, [name])[name]
-        parts.append(rows if wanted is None else rows.filter(wanted))
+        parts.append(rows.filter(wanted) if values else rows)
     return pa.concat_tables(parts)
 
 

@@ -16,6 +16,7 @@ import loky
 import psutil
 
 from occstan.errors import InputError
+from occstan.study.jobs import no_room
 
 # Each worker has one core, so the linear algebra must not start threads of its own.
 ONE_THREAD = dict.fromkeys(
@@ -53,9 +54,13 @@ def open_workers(
             yield cluster
         return
     prefix = f"occstan-workers-{name or ''}-"
-    for stale in Path(tempfile.gettempdir()).glob(f"{prefix}*") if name else ():
-        _clear(stale)
-    pool = LocalWorkers(count or loky.cpu_count(), Path(tempfile.mkdtemp(prefix=prefix)).resolve())
+    try:
+        for stale in Path(tempfile.gettempdir()).glob(f"{prefix}*") if name else ():
+            _clear(stale)
+        scratch = Path(tempfile.mkdtemp(prefix=prefix)).resolve()
+    except OSError as error:
+        raise no_room(error) from error
+    pool = LocalWorkers(count or loky.cpu_count(), scratch)
     try:
         yield pool
     finally:
@@ -107,10 +112,12 @@ class LocalWorkers:
 @contextmanager
 def _deaf_to_interrupts() -> Iterator[None]:
     """Processes started within ignore Ctrl-C from birth, so none dies with a traceback."""
-    if threading.current_thread() is not threading.main_thread():
+    # None is the handler of a program that embeds Python, such as R. It could not be put back.
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is None or threading.current_thread() is not threading.main_thread():
         yield
         return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         yield
     finally:
@@ -120,6 +127,8 @@ def _deaf_to_interrupts() -> Iterator[None]:
 def _start_worker(coordinator: int, scratch: Path) -> None:
     # Ctrl-C is for the coordinator. Samplers inherit this, so it is never taken for a failed fit.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Python would pass over a TMPDIR that is full, for a folder that nobody clears.
+    tempfile.tempdir = str(scratch)
     threading.Thread(target=_end_with, args=(coordinator, scratch), daemon=True).start()
 
 

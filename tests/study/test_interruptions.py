@@ -2,21 +2,29 @@
 
 import errno
 import os
+import resource
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from types import SimpleNamespace
 
 import psutil
 import pytest
+from distributed import LocalCluster
 from pandas.testing import assert_frame_equal
 
-from occstan import OccstanError, SamplingError, StudyResults, run_study
-from occstan.study import replicate, store
+from occstan import OccstanError, StudyResults, run_study
+from occstan.study import store
+from occstan.study.dispatch import run_jobs
 from occstan.study.jobs import Job, run_job
 from occstan.study.settings import read_study
+from occstan.study.workers import _deaf_to_interrupts, open_workers
+
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 def until(condition):
@@ -122,28 +130,75 @@ def test_a_disk_that_fills_between_two_tables(tiny, unbroken, tmp_path, monkeypa
     assert_frame_equal(resumed.summary, unbroken.summary, check_exact=True)
 
 
-def test_a_fit_that_fails_on_a_full_disk_is_not_kept_as_a_failure(tiny, monkeypatch):
-    def fail(*arguments, **options):
-        raise SamplingError("The output is cut short.")
-
-    monkeypatch.setattr(replicate, "sample_posterior", fail)
+def test_a_fit_that_fails_for_want_of_room_is_not_kept_as_a_failure(tiny):
+    """As with a quota, writes fail though the disk reports plenty of free space."""
     study, _ = read_study(tiny)
     job = Job(study.cells[0], [1], study.fitting)
-    assert set(run_job(job)["fits"]["reason"]) == {"The output is cut short."}
-    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=0))
-    with pytest.raises(OccstanError, match="is full"):
-        run_job(job)
+    assert set(run_job(job)["fits"]["status"]) == {"fitted"}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
+    try:
+        with pytest.raises(OccstanError, match="Cannot write temporary files"):
+            run_job(job)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_run_with_nowhere_for_temporary_files_says_so(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+    with pytest.raises(OccstanError, match=r"Cannot write temporary files.*gone"):
+        run_study(tiny, tmp_path / "out", workers=1)
+
+
+def test_only_the_job_of_a_dead_worker_is_sent_again():
+    sent = []
+
+    def submit(function, job):
+        sent.append((job, Future()))
+        if len(sent) == 1:
+            sent[0][1].set_exception(MemoryError())
+        return sent[-1][1]
+
+    def finish():
+        for job, future in sent[1:]:
+            future.set_result(job.upper())
+
+    workers = SimpleNamespace(count=2, submit=submit, recover=lambda e: type(e) is MemoryError)
+    assert sorted(run_jobs("abc", workers, finish)) == [("a", "A"), ("b", "B"), ("c", "C")]
+    assert [job for job, _ in sent] == list("abca")
+
+
+def test_workers_start_in_a_program_that_embeds_python(monkeypatch):
+    """There Python has no Ctrl-C handler to put back, so the host's must be left alone."""
+    changes = []
+    monkeypatch.setattr(signal, "getsignal", lambda number: None)
+    monkeypatch.setattr(signal, "signal", lambda *change: changes.append(change))
+    with _deaf_to_interrupts():
+        pass
+    assert not changes
+
+
+def test_a_scheduler_that_is_lost_before_any_worker_comes(tiny, tmp_path):
+    with LocalCluster(n_workers=0, **LOOPBACK) as cluster, ThreadPoolExecutor(1) as thread:
+        run = thread.submit(run_study, tiny, tmp_path, scheduler=cluster.scheduler_address)
+        until(lambda: cluster.scheduler.tasks)
+        cluster.close()
+        with pytest.raises(OccstanError, match="The cluster failed"):
+            run.result(timeout=120)
+
+
+def test_workers_that_are_threads_leave_our_temporary_folder_as_it_was():
+    before = tempfile.gettempdir()
+    with (
+        LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as cluster,
+        open_workers(scheduler=cluster.scheduler_address) as workers,
+    ):
+        assert workers.submit(tempfile.gettempdir).result() == cluster.workers[0].local_directory
+    assert tempfile.gettempdir() == before
 
 
 def test_dask_gives_the_same_rows_though_a_worker_is_killed(tiny, unbroken, start, tmp_path):
-    from concurrent.futures import ThreadPoolExecutor
-
-    from distributed import LocalCluster
-
-    with (
-        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
-        ThreadPoolExecutor(1) as thread,
-    ):
+    with LocalCluster(n_workers=0, **LOOPBACK) as cluster, ThreadPoolExecutor(1) as thread:
         address, out = cluster.scheduler_address, tmp_path / "out"
         options = ["--nthreads", 1, "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
         options += ["--local-directory", tmp_path / "dask"]

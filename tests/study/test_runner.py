@@ -43,6 +43,21 @@ def test_every_species_has_a_row_and_undetected_ones_are_marked(unbroken):
     assert versions["occstan"] == occstan.__version__ and "cmdstan" in map(str.lower, versions)
 
 
+def test_rows_are_chosen_by_one_value_or_several(unbroken):
+    for sites, surveys in [(20, 8), ((20, 30), 16), (range(25, 35), 8), (7, 0), ([], 0)]:
+        assert len(unbroken.read("fits", sites=sites, model="msom")) == surveys
+    for wrong in [{"site": 20}, {"sites": "many"}]:
+        with pytest.raises(InputError, match="Cannot look for site"):
+            unbroken.read("fits", **wrong)
+
+
+def test_the_folder_keeps_the_study_file(tiny, folder, study_file, monkeypatch):
+    file = study_file(tiny)
+    monkeypatch.setenv("HOME", str(file.parent))
+    record = run(f"~/{file.name}", folder).record
+    assert record["format"] == 1 and record["runs"][-1]["study_file"] == file.read_text()
+
+
 def test_parts_and_workers_give_the_same_rows_and_nothing_is_redone(tiny, unbroken, tmp_path):
     first = run(tiny | {"design": tiny["design"] | {"sites": 30}}, tmp_path, replicates=5).fits
     whole = run(tiny | {"models": ["hybrid", "msom", "ssom"]}, tmp_path, workers=2)
@@ -198,6 +213,8 @@ def test_studies_of_the_same_surveys_are_paired_on_the_same_species(tiny, unbrok
     )
     with pytest.raises(InputError, match="share no surveys"):
         run(tiny | {"seed": 9}, tmp_path / "other", replicates=1).against(unbroken)
+    with pytest.raises(InputError, match="share no surveys"):
+        run(tiny, tmp_path / "apart", replicates=1, species=[3]).against(unbroken)
 
 
 def test_community_bias_is_the_mean_error_of_the_median(unbroken):
