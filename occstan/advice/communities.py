@@ -71,6 +71,9 @@ class Community(Protocol):
     def names(self) -> list[str]:
         """What a focal species can be called."""
 
+    @property
+    def most_species(self) -> int: ...
+
     def species(self, rng: np.random.Generator) -> Species: ...
 
     def design(self, sites: int, visits: int, rng: np.random.Generator) -> Design:
@@ -135,6 +138,10 @@ class Pilot:
     @property
     def names(self) -> list[str]:
         return list(self.fit.survey.species.index)
+
+    @property
+    def most_species(self) -> int:
+        return len(self.names)
 
     def species(self, rng: np.random.Generator) -> Species:
         draws, groups = self.fit.posterior.draws.coefficients, self.fit.model.groups
@@ -207,6 +214,10 @@ class Described:
     def names(self) -> list[str]:
         groups = (group.name for each in self.study.community for group in each.groups)
         return list(dict.fromkeys(groups))
+
+    @property
+    def most_species(self) -> int:
+        return max(self.study.design.species)
 
     def species(self, rng: np.random.Generator) -> Species:
         drawn = self._cells[rng.integers(len(self._cells))].draw(int(rng.integers(2**63)))

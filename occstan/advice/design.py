@@ -12,7 +12,7 @@ from occstan.advice.communities import Community, Described, Pilot
 from occstan.advice.goals import GOALS
 from occstan.advice.result import DesignAdvice
 from occstan.advice.search import FEWEST, Choice, Search
-from occstan.advice.surveys import choose_replicates, generator, open_fitter
+from occstan.advice.surveys import choose_replicates, open_fitter
 from occstan.advice.trials import Surveys, Trials
 from occstan.engines.run import versions
 from occstan.errors import InputError
@@ -48,8 +48,7 @@ def check_brief(
         request.require_one_of("model for this community", name, community.models)
         for name in _several(models, community.models)
     ]
-    species = len(community.species(generator(0)).coefficients)
-    tried = _several(visits, VISITS)
+    species, tried = community.most_species, _several(visits, VISITS)
     rows = (species + 1) * max(1, len(wanted) * len(tried))
     brief = Brief.check(
         goal=goal,

@@ -143,6 +143,13 @@ def test_bad_requests_are_refused_before_sampling(monkeypatch, tmp_path, changes
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("sizes", [[5, 5000], [5000, 5]])
+def test_the_limit_on_records_holds_for_the_largest_community(sizes):
+    community = Described.read(described(design={"species": sizes}))
+    with pytest.raises(occstan.InputError, match="25,000,000 records"):
+        brief_for(community, visits=10, budget=1e9)
+
+
 def test_a_pilot_is_never_overwritten_and_its_focal_species_must_exist(calibrated):
     pilot, folder = calibrated
     with pytest.raises(occstan.InputError, match="holds a comparison"):
