@@ -1,6 +1,7 @@
 """Files as grids of cells: delimited text, workbooks and Parquet."""
 
 import csv
+import gzip
 import io
 import re
 import zipfile
@@ -13,6 +14,7 @@ import pandas as pd
 from python_calamine import CalamineWorkbook
 
 from occstan.errors import InputError
+from occstan.survey import ods
 from occstan.survey.cells import check_table_size, fold, listing
 
 MAX_FILE_BYTES = 250_000_000
@@ -31,15 +33,18 @@ def check_file(path: Path) -> None:
 def _check_bytes(path: Path, size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(
-            f"{path} holds {size / 1e6:,.0f} MB, and the limit is {MAX_FILE_BYTES / 1e6:,.0f} MB. "
+            f"{path} holds too much: the limit is {MAX_FILE_BYTES / 1e6:,.0f} MB, unzipped. "
             "Keep one season, or save it as Parquet."
         )
 
 
 def read_delimited(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, list[int]]:
     """Every line's cells, the separator, and the number of fields in each of the top lines."""
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        data = file.read(MAX_FILE_BYTES + 1)
+    _check_bytes(path, len(data))
     try:
-        data = path.read_text(encoding=encoding or "utf-8-sig").encode()
+        data = io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8-sig").read().encode()
     except LookupError as error:
         raise InputError(f"--encoding {encoding} is not known. Try cp1252 or utf-16.") from error
     except UnicodeError as error:
@@ -89,27 +94,31 @@ def too_many_fields(path: Path, row: int) -> InputError:
 
 def read_sheets(path: Path, sheet: str | None, usual: str) -> dict[str, pd.DataFrame]:
     """The sheet asked for, or else the one called `usual`, or else all that are in use."""
+    is_ods = False
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             _check_bytes(path, sum(member.file_size for member in archive.infolist()))
+            is_ods = "content.xml" in archive.namelist()
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         names = [name for name in book.sheet_names if fold(name) == fold(sheet or usual)]
         if sheet and not names:
             raise InputError(f"{path} has no sheet {sheet!r}, only {listing(book.sheet_names)}.")
-        grids = {name: _grid(path, book, name) for name in names or book.sheet_names}
-    return {name: grid for name, grid in grids.items() if grid.size}
+        grids = {name: _grid(path, book, name, is_ods) for name in names or book.sheet_names}
+    if is_ods:
+        ods.complete(path, grids)
+    return {name: pd.DataFrame(grid, dtype=object) for name, grid in grids.items() if grid.size}
 
 
-def _grid(path: Path, book: CalamineWorkbook, name: str) -> pd.DataFrame:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
+def _grid(path: Path, book: CalamineWorkbook, name: str, is_ods: bool) -> np.ndarray:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
     check_table_size(str(path), sheet.total_height + 1, sheet.total_width + 1)
     cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     grid = np.array(cells or [[]], dtype=object)
     # A site or date merged down over several rows belongs to each of them.
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
+    for (top, left), (bottom, right) in [] if is_ods else sheet.merged_cell_ranges:
         if left == right and top < len(grid) and left < grid.shape[1]:
             grid[top : bottom + 1, left] = grid[top, left]
-    return pd.DataFrame(grid, dtype=object)
+    return grid
 
 
 def read_parquet(path: Path) -> pd.DataFrame:

@@ -5,9 +5,11 @@ import datetime
 import os
 import re
 import zipfile
+import zlib
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,16 @@ from occstan.survey.cells import Locale, Table, categorical, check_table_size, f
 
 Source = str | os.PathLike[str] | pd.DataFrame
 
+UNREADABLE_FILE = (
+    OSError,
+    EOFError,
+    ValueError,
+    csv.Error,
+    zlib.error,
+    zipfile.BadZipFile,
+    ParseError,
+    CalamineError,
+)
 TOTALS = ("total", "totals", "grand total", "sum")
 # Control codes among them would act on a terminal, and break a figure's SVG.
 INVISIBLE = "[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]"
@@ -39,7 +51,7 @@ def read_table(
     elif isinstance(source, str | os.PathLike):
         try:
             table = _from_file(os.fspath(source), role, keys, locale.encoding)
-        except (OSError, ValueError, csv.Error, zipfile.BadZipFile, CalamineError) as error:
+        except UNREADABLE_FILE as error:
             raise InputError(
                 f"Cannot read {source}: {error}. Check that it opens, and that its ending "
                 "(.csv, .xlsx, .parquet) says what it is."
@@ -122,7 +134,7 @@ def _text(value: object) -> str:
     if isinstance(value, float | np.floating):
         return str(value).removesuffix(".0")
     if isinstance(value, datetime.datetime):
-        return str(value.replace(tzinfo=None)).removesuffix(" 00:00:00")
+        return str(value).removesuffix(" 00:00:00")
     if isinstance(value, datetime.timedelta):
         return str(datetime.timedelta(seconds=round(value.total_seconds())))
     return value.value if isinstance(value, CellError) else str(value)

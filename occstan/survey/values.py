@@ -12,7 +12,7 @@ from occstan.survey.survey import MISSING
 Floats = NDArray[np.float64]
 
 NO_VALUE = ("na", "n/a", "#n/a", "<na>", "nan", "null", ".", "-", "--", "\u2013", "\u2014")
-FAILED_FORMULA = r"#(?:n/a|name\?|(?:div/0|null|num|ref|value|spill|calc)!)"
+FAILED_FORMULA = r"#(?:n/a|name\?|(?:div/0|null|num|ref|value|spill|calc)!)|err:[0-9]{3}"
 YES_NO = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"))
 DETECTED = ("x", "+", "\u00d7", "\u2713", "\u2714", "present", "detected")
 NOT_DETECTED = ("absent", "not detected")

@@ -1,12 +1,15 @@
 import contextlib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from scipy.stats import zscore
 
 from occstan import InputError, read_survey
+from occstan.model.formulas import build_design
 from occstan.survey.describe import describe
 
 NAMES = ["007", "7", "1.10", "1.1", "<b>", "=1+1", "é", "林", "a,b", "a;b", 'a"b', "$x$", "z 9"]
@@ -70,6 +73,36 @@ def test_labels_never_change_the_records(tmp_path_factory, survey, names):
     assert read.sites["area"].to_dict() == {name: names.index(name) for name in long["site"]}
 
 
+@settings(max_examples=15)
+@given(
+    st.integers(0, 99),
+    st.permutations([name for name in NAMES if name[0] != "="]),  # openpyxl would write a formula
+    st.floats(1e-3, 1e4),
+    st.floats(-1e3, 1e3),
+    st.sampled_from(["apart.csv", "joined.csv", "joined.xlsx", "joined.parquet"]),
+)
+def test_the_model_is_given_the_same_numbers(tmp_path_factory, seed, names, unit, origin, layout):
+    """Whatever the order, the sites' names, the files and the units: from file to design."""
+    rng = np.random.default_rng(seed)
+    raw = {"height": rng.normal(size=6), "treated": np.arange(6) % 2}
+    day, seen = rng.normal(size=12), np.append(rng.integers(0, 2, 10), [0, 1])
+    sites = pd.DataFrame(raw | {"site": names[:6], "height": raw["height"] * unit + origin})
+    rows = pd.DataFrame({"site": np.repeat(names[:6], 2), "visit": [1, 2] * 6, "detected": seen})
+    rows = rows.assign(day=day / unit + origin).sample(frac=1, random_state=seed)
+    apart = layout == "apart.csv"
+    rows, path = rows if apart else rows.merge(sites), tmp_path_factory.getbasetemp() / layout
+    getattr(rows, f"to_{path.suffix[1:].replace('xlsx', 'excel')}")(path, index=False)
+    survey = read_survey(path, sites=sites[::-1] if apart else None)
+    design, _ = build_design(survey, occupancy="~ height", detection="~ day", treatment="treated")
+
+    site = np.array([names.index(name) for name in survey.sites.index])
+    visit = 2 * site[survey.visit_site] + survey.visits["visit"].astype(int) - 1
+    assert survey.detections[0].tolist() == seen[visit].tolist()
+    assert np.allclose(design.occupancy.matrix[:, 1], raw["treated"][site] - 0.5)
+    assert np.allclose(design.occupancy.matrix[:, 2], zscore(raw["height"], ddof=1)[site])
+    assert np.allclose(design.detection.matrix[:, 1], zscore(day, ddof=1)[visit])
+
+
 HEADINGS = [
     "visit",
     "species",
@@ -121,10 +154,22 @@ def test_any_tables_are_read_or_refused(detections, options):
 
 @given(
     st.binary(max_size=60) | st.text('site,y12;\t"\n\r\0 ', max_size=40).map(str.encode),
-    st.sampled_from([".csv", ".csv", ".xlsx", ".parquet", ".npy", ".json"]),
+    st.sampled_from(
+        [".csv", ".csv", ".csv.gz", ".xlsx", ".xls", ".ods", ".parquet", ".npy", ".json"]
+    ),
 )
 def test_any_bytes_are_read_or_refused(tmp_path_factory, data, suffix):
     path = tmp_path_factory.getbasetemp() / f"bytes{suffix}"
     path.write_bytes(data)
     with contextlib.suppress(InputError):
         assert read_survey(path).detections.max() == 1
+
+
+@given(st.sampled_from(["book.xls", "book.ods"]), st.integers(0, 7000), st.binary(max_size=4))
+def test_a_damaged_workbook_is_read_or_refused(tmp_path_factory, name, at, damage):
+    """With no bytes to write over it, the file is cut short."""
+    data = (Path(__file__).with_name("workbooks") / name).read_bytes()
+    path = tmp_path_factory.getbasetemp() / name
+    path.write_bytes(data[:at] + (damage and damage + data[at + len(damage) :]))
+    with contextlib.suppress(InputError):
+        assert read_survey(path, species=["owl", "wren"]).detections.max() == 1

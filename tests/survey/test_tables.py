@@ -1,4 +1,6 @@
 import datetime
+import gzip
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -102,6 +104,35 @@ def test_merged_cells_belong_to_each_row(tmp_path):
     book["Data"].merge_cells("A2:A3")
     book.save(tmp_path / "t.xlsx")
     assert read_table(tmp_path / "t.xlsx").frame["site"].tolist() == ["a", "a"]
+
+
+@pytest.mark.parametrize("ending", ["xls", "ods"])
+def test_other_workbooks_keep_merged_cells_and_errors(ending):
+    """One workbook, as LibreOffice 7.4 saves it in each format."""
+    table = read_table(Path(__file__).with_name("workbooks") / f"book.{ending}", keys=["site"])
+    assert list(table.frame.index) == [5, 6, 7, 8]
+    assert table.frame.drop(columns=["took", "wet"]).to_dict("list") == {
+        "site": ["007", "007", "Étang", "Étang"],
+        "visit": ["1", "2", "1", "2"],
+        "date": ["2024-05-03", "2024-05-04", "2024-05-05", "2024-05-06"],
+        "start": ["06:30:00", "06:31:00", "06:32:00", "06:33:00"],
+        "cover": ["0.45"] * 4,
+        "ratio": ["0.5", "#DIV/0!", "#DIV/0!", "2"],
+        "owl": ["1", "0", "#N/A", "0"],
+        "wren": ["0", "2", "1", "1"],
+    }
+
+
+def test_gzip_is_read_whole_and_within_the_limit(tmp_path, monkeypatch):
+    path = tmp_path / "t.csv.gz"
+    path.write_bytes(gzip.compress(PLAIN.encode())[:-9])
+    with pytest.raises(InputError, match="Cannot read"):
+        read_table(path)
+    path.write_bytes(gzip.compress((PLAIN + "\n" * 200).encode()))
+    assert read_table(path).frame.to_dict("list") == CELLS
+    monkeypatch.setattr(formats, "MAX_FILE_BYTES", 200)
+    with pytest.raises(InputError, match="the limit is"):
+        read_table(path)
 
 
 def test_choosing_a_sheet(tmp_path):
