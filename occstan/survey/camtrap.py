@@ -32,7 +32,7 @@ def camtrap_table(
     path: Path, visit_days: float | None, columns: Columns, listed: list[str] | None, locale: Locale
 ) -> Table:
     """Sightings in long form, with a row of no species for each visit that a camera ran."""
-    deployments, observations = resources(path, locale)
+    deployments, observations, ranks = resources(path, locale)
     if visit_days is None or not 1 / 24 <= visit_days <= 366:
         raise InputError(
             f"{path} is a Camtrap DP package, which has no visits of its own. Choose their "
@@ -68,7 +68,7 @@ def camtrap_table(
     local = dates(deployments.frame["deploymentStart"])[camera] + (begins - start[camera])
     visits = pd.DataFrame({"effort": running / DAY, "date": local}).groupby([site[camera], window])
 
-    seen, notes = sightings(observations, deployments, listed)
+    seen, notes = sightings(observations, deployments, listed, ranks)
     by, time = seen["camera"].to_numpy(), seen["time"].to_numpy()
     during = (start[by] <= time) & (time <= end[by]) & (spans[by] > 0)
     if not during.all():

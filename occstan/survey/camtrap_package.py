@@ -1,6 +1,7 @@
 """The deployments and observations of a Camtrap DP package, checked against the standard."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,24 +9,29 @@ import pandas as pd
 
 from occstan.errors import InputError
 from occstan.survey import formats
-from occstan.survey.cells import Locale, Table, categorical, first, listing
+from occstan.survey.cells import Locale, Mask, Table, categorical, first, listing
 from occstan.survey.columns import Columns, as_role, check_filled, with_site
 from occstan.survey.labels import positions
 from occstan.survey.tables import read_table
 from occstan.survey.values import plain
 
+HIGHER_RANKS = ("kingdom", "phylum", "class", "order", "family", "genus")
 SITE_COLUMNS = ("locationID", "locationName", "deploymentID")
 NOT_COVARIATES = (*SITE_COLUMNS, "deploymentStart", "deploymentEnd", "timestampIssues")
 # As the standard's table schemas list them.
 MISSING_VALUES = ("NA", "NaN", "nan")
 
 
-def resources(path: Path, locale: Locale) -> tuple[Table, Table]:
+def resources(path: Path, locale: Locale) -> tuple[Table, Table, dict[str, str]]:
+    """The deployments, the observations, and the rank of each taxon for which one is stated."""
     path = path / "datapackage.json" if path.is_dir() else path
     formats.check_file(path)
     try:
-        resources = {entry["name"]: entry for entry in json.loads(path.read_bytes())["resources"]}
+        package = json.loads(path.read_bytes())
+        resources = {entry["name"]: entry for entry in package["resources"]}
         files = {name: Path(resources[name]["path"]) for name in ("deployments", "observations")}
+        taxa = [taxon for taxon in package.get("taxonomic") or [] if "taxonRank" in taxon]
+        ranks = {taxon["scientificName"]: taxon["taxonRank"] for taxon in taxa}
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(
             f"{path} is not a Camtrap DP package: it needs the resources deployments and "
@@ -47,7 +53,7 @@ def resources(path: Path, locale: Locale) -> tuple[Table, Table]:
     if again.any():
         where = tables[0].where(first(again), "deploymentID")
         raise InputError(f"{where} repeats an earlier deployment. Keep one row for each.")
-    return tables[0], tables[1]
+    return tables[0], tables[1], ranks
 
 
 def _without_missing_values(table: Table) -> Table:
@@ -75,11 +81,8 @@ def reliable(deployments: Table, observations: Table) -> Table:
     """Without those whose clock was wrong, or whose pictures nobody has classified yet."""
     cameras = deployments.frame.reindex(columns=["deploymentID", "timestampIssues"]).astype("str")
     seen = observations.cells["deploymentID"]
-    waiting = plain(observations.cells[observations.need("observationType")].astype("str"))
-    waiting = waiting == "unclassified"
-    setup = observations.find("cameraSetupType")
-    animals_possible = waiting & (observations.cells[setup].isna() if setup else True)
-    unclassified = set(seen[animals_possible]) - set(seen[~waiting])
+    classified, waiting = _progress(observations)
+    unclassified = set(seen[waiting].unique()) - set(seen[classified].unique())
     faults = {
         "timestamp issues": plain(cameras["timestampIssues"].fillna("")).isin(["true", "1"]),
         "no classified observation": cameras["deploymentID"].isin(unclassified),
@@ -88,7 +91,21 @@ def reliable(deployments: Table, observations: Table) -> Table:
         if rows.any():
             names = listing(cameras["deploymentID"][rows].tolist())
             deployments = deployments.noting(f"Deployments with {fault} were left out: {names}.")
+    if len(silent := cameras["deploymentID"][~cameras["deploymentID"].isin(seen.unique())]):
+        deployments = deployments.noting(
+            "Deployments with no observation count as cameras that saw nothing: "
+            f"{listing(silent.tolist())}. If their pictures are still to be sorted, remove them."
+        )
     return deployments.take(~np.logical_or.reduce(list(faults.values())))
+
+
+def _progress(observations: Table) -> tuple[Mask, Mask]:
+    """The rows that are classified, and those still waiting. A camera's setup is neither."""
+    kind = plain(observations.cells[observations.need("observationType")].astype("str"))
+    waiting = (kind == "unclassified").to_numpy()
+    setup = observations.find("cameraSetupType")
+    watching = observations.cells[setup].isna().to_numpy() if setup else True
+    return ~waiting & watching, waiting & watching
 
 
 def seconds(table: Table, name: str) -> np.ndarray:
@@ -107,7 +124,7 @@ def seconds(table: Table, name: str) -> np.ndarray:
 
 
 def sightings(
-    observations: Table, deployments: Table, listed: list[str] | None
+    observations: Table, deployments: Table, listed: list[str] | None, ranks: dict[str, str]
 ) -> tuple[pd.DataFrame, list[str]]:
     """Each animal's `camera`, `time` and `species`, and notes."""
 
@@ -127,7 +144,7 @@ def sightings(
     # Events and media describe the same animals, so media count only where there are no events.
     is_event = (word("observationLevel", "event", "media") == "event").to_numpy()
     kind = word("observationType", "animal", "human", "vehicle", "blank", "unknown", "unclassified")
-    has_events = np.isin(camera, camera[is_event & (kind != "unclassified").to_numpy()])
+    has_events = np.isin(camera, camera[is_event & _progress(observations)[0]])
     used = (is_event | ~has_events) & (camera >= 0)
     used &= ((kind == "animal") & text("scientificName").notna()).to_numpy()
     observations = observations.take(used)
@@ -141,10 +158,23 @@ def sightings(
     if observations.find("eventID"):  # the media of one event belong to one visit
         events = seen.groupby([seen["camera"], text("eventID").array])["time"]
         seen["time"] = events.transform("min").fillna(seen["time"]).astype(np.int64)
-    wanted = (
-        seen["species"].isin(listed) if listed else seen["species"].str.contains(r" (?!spp?\.?$)")
-    )
-    others = sorted(set(seen["species"][~wanted]))
-    reason = "not in the list of species" if listed else "not identified to species"
-    notes = [f"Left out as {reason}: {listing(others, 20)}."] if others else []
-    return seen[wanted].copy(), notes
+    taxa, notes = _species(set(seen["species"].unique()), listed, ranks)
+    return seen[seen["species"].isin(taxa)].copy(), notes
+
+
+def _species(
+    taxa: set[str], listed: list[str] | None, ranks: dict[str, str]
+) -> tuple[set[str], list[str]]:
+    """The taxa to keep, and notes. A rank is optional, so the form of the name counts too."""
+    binomial = {name for name in taxa if re.search(r" (?!spp?\.?$)", name)}
+    kept = set(listed or (name for name in binomial if ranks.get(name) not in HIGHER_RANKS))
+    notes = []
+    if others := sorted(taxa - kept):
+        reason = "not in the list of species" if listed else "not identified to species"
+        notes.append(f"Left out as {reason}: {listing(others, 20)}.")
+    if lower := sorted(name for name in kept if " ".join(name.split()[:2]) in kept - {name}):
+        notes.append(
+            f"Subspecies are fitted apart from their species: {listing(lower, 20)}. "
+            "To join them, give them the species' name."
+        )
+    return kept, notes

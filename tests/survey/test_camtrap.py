@@ -1,7 +1,11 @@
+import contextlib
 import json
 import re
 
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from occstan import InputError, read_survey
 
@@ -32,12 +36,12 @@ d6,e9,2024-05-04T00:00:00Z,event,unclassified,
 
 @pytest.fixture
 def package(write):
-    def package(deployments=DEPLOYMENTS, observations=OBSERVATIONS, folder=""):
+    def package(deployments=DEPLOYMENTS, observations=OBSERVATIONS, folder="", **more):
         write("deployments.csv", deployments)
         write("observations.csv", observations)
         names = ("deployments", "observations")
         resources = [{"name": name, "path": f"{folder}{name}.csv"} for name in names]
-        return write("datapackage.json", json.dumps({"resources": resources}))
+        return write("datapackage.json", json.dumps({"resources": resources} | more))
 
     return package
 
@@ -102,3 +106,57 @@ def test_the_standards_missing_values_name_no_location_or_event(package, missing
 def test_media_count_where_the_events_are_not_classified(package):
     more = OBSERVATIONS + "d3,e7,2024-05-09T23:59:59Z,event,unclassified,\n"
     assert read_survey(package(observations=more), visit_days=7).detections[0, 0] == 1
+
+
+@pytest.mark.parametrize("ending", ["csv.gz", "parquet"])
+def test_the_standards_formats_for_large_tables(package, ending):
+    path = package()
+    plain = read_survey(path, visit_days=7)
+    table = pd.read_csv(path.with_name("observations.csv"))
+    if ending == "parquet":
+        times = pd.to_datetime(table["eventStart"], utc=True).dt.tz_convert("+09:00")
+        table.assign(eventStart=times).to_parquet(path.with_name("observations.parquet"))
+    else:
+        table.to_csv(path.with_name("observations.csv.gz"), index=False)
+    path.write_text(path.read_text().replace("observations.csv", f"observations.{ending}"))
+    assert read_survey(path, visit_days=7).detections.tolist() == plain.detections.tolist()
+
+
+def test_a_cameras_setup_does_not_show_that_its_pictures_were_classified(package):
+    header, *rows = OBSERVATIONS.splitlines()
+    setups = [f"{name},s,2024-05-03T00:00:00Z,event,human,,setup" for name in ("d3", "d6")]
+    text = "\n".join([f"{header},cameraSetupType", *(f"{row}," for row in rows), *setups])
+    survey = read_survey(package(observations=text), visit_days=7)
+    assert list(survey.sites.index) == ["hill", "pond"]
+    assert survey.detections[0, 0] == 1  # d3's only record is of media
+
+
+def test_ranks_above_and_below_species(package):
+    names = ("Aves indet.", "Vulpes vulpes crucigera")
+    more = "".join(f"d1,,2024-05-02T00:00:00Z,event,animal,{name}\n" for name in names)
+    taxa = [{"scientificName": names[0], "taxonRank": "class"}, {"scientificName": "Aves"}]
+    survey = read_survey(package(observations=OBSERVATIONS + more, taxonomic=taxa), visit_days=7)
+    assert list(survey.species.index) == ["Meles meles", "Vulpes vulpes", names[1]]
+    assert f"apart from their species: {names[1]!r}" in " ".join(survey.notes)
+
+
+def test_a_camera_with_no_observation_is_named(package):
+    assert "saw nothing: 'd4'." in " ".join(read_survey(package(), visit_days=7).notes)
+
+
+@settings(max_examples=40)
+@given(st.data())
+def test_a_package_with_any_cell_changed_is_read_or_refused(tmp_path_factory, data):
+    folder = tmp_path_factory.getbasetemp()
+    resources = []
+    for name, text in {"deployments": DEPLOYMENTS, "observations": OBSERVATIONS}.items():
+        cells = re.split("([,\n])", text)
+        odd = st.sampled_from(["", "NA", "true", "site", "0001-01-01T00:00:00Z", *cells[::2]])
+        if data.draw(st.booleans()):
+            cells[2 * data.draw(st.integers(0, len(cells) // 2 - 1))] = data.draw(odd)
+        (folder / f"{name}.csv").write_text("".join(cells))
+        resources.append({"name": name, "path": f"{name}.csv"})
+    (folder / "datapackage.json").write_text(json.dumps({"resources": resources}))
+    with contextlib.suppress(InputError):
+        survey = read_survey(folder, visit_days=7)
+        assert (survey.visits["effort"] > 0).all()
