@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from occstan.errors import InputError
 from occstan.model.expressions import find_column
 from occstan.model.model import SMALLEST_GROUP
+from occstan.model.variables import level_text
 from occstan.survey.survey import Survey
 
 
@@ -29,11 +30,11 @@ class Groups:
                 f"and {column}."
             )
         column = find_column(column, list(survey.species.columns), "column of the species file")
-        survey.require([column])
+        survey.require([survey.trait_key(column)])
         # In order of first appearance, so that renaming a group changes no draw.
         index, names = pd.factorize(survey.species[column])
         return cls(
-            column, tuple(f"{n:g}" if isinstance(n, float) else str(n) for n in names), index
+            column, tuple(level_text(n) if isinstance(n, float) else str(n) for n in names), index
         )
 
     @property

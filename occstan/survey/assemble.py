@@ -1,6 +1,6 @@
 """Tables in long form, checked against each other and joined into a `Survey`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -84,13 +84,17 @@ def assemble(tables: Tables, *, layout: Layout, blank: str | None, absent: str |
     if table := tables.species:
         traits = listed_covariates(table, positions(table, "species", names), len(names), "species")
 
-    covariates = traits | gathered.sites | gathered.visits
-    return Survey(
+    survey = Survey(
         species=_frame(traits, len(names)).set_axis(names.rename("species")),
         sites=_frame(gathered.sites, len(sites)).set_axis(sites.rename("site")),
         visits=pd.concat([visits, _frame(gathered.visits, len(visits))], axis=1),
         detections=matrix,
         notes=tuple(dict.fromkeys(notes)),
+    )
+    covariates = gathered.sites | gathered.visits
+    covariates |= {survey.trait_key(name): trait for name, trait in traits.items()}
+    return replace(
+        survey,
         problems={name: c.problem for name, c in covariates.items() if c.problem},
         kinds={name: covariate.kind for name, covariate in covariates.items()},
     )

@@ -19,7 +19,7 @@ def describe(survey: Survey) -> str:
         "Species": _species(survey),
         "Site covariates": _covariates(survey, survey.sites),
         "Visit covariates": _covariates(survey, survey.visits.drop(columns=["site", "visit"])),
-        "Species traits": _covariates(survey, survey.species),
+        "Species traits": _covariates(survey, survey.species, survey.trait_key),
         "Columns that no model can use as they are": list(survey.problems.values()),
         "Notes": list(survey.notes),
     }
@@ -53,12 +53,12 @@ def _species(survey: Survey) -> list[str]:
     return _aligned(rows, str.rjust)
 
 
-def _covariates(survey: Survey, frame: pd.DataFrame) -> list[str]:
+def _covariates(survey: Survey, frame: pd.DataFrame, key: Callable[[str], str] = str) -> list[str]:
     rows = []
     for name in frame.columns:
-        kind = survey.kind(name)
+        kind = survey.kind(key(name))
         values = frame[name].dropna()
-        if name in survey.problems:
+        if key(name) in survey.problems:
             summary = "cannot be used: see below"
         elif kind in ("text", "boolean"):
             counts = values.astype("str").value_counts()

@@ -63,6 +63,10 @@ class Survey:
             if name in self.problems:
                 raise InputError(self.problems[name])
 
+    def trait_key(self, name: str) -> str:
+        """A trait's name in `problems` and `kinds`: species and sites may both have a habitat."""
+        return f"{name} of species" if name in self.sites or name in self.visits else name
+
     def kind(self, name: str) -> str:
         """How to read new values of a covariate: number, boolean, text, time or date.
 
