@@ -7,13 +7,14 @@ listed below, so a formula, typed or stored, cannot run Python.
 import ast
 import difflib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from occstan.errors import InputError
 from occstan.survey.cells import fold
+from occstan.survey.columns import option
 
 MAX_CHARACTERS = 2000
 MAX_DEPTH = 30
@@ -42,6 +43,7 @@ OPERATORS: dict[type, np.ufunc] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
     ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
 }
 QUOTED = r"`(?:[^`]|``)+`"
 BARE = (
@@ -55,13 +57,20 @@ def quote(column: str) -> str:
     return "`" + column.replace("`", "``") + "`"
 
 
-def find_column(name: str, choices: Sequence[str], role: str = "covariate") -> str:
-    """The survey's spelling of a name that the user typed."""
+def find_column(
+    name: str, choices: Sequence[str], role: str = "covariate", species: Iterable[str] = ()
+) -> str:
+    """The survey's spelling of a name that the user typed, which must not be one of `species`."""
     if name in choices:
         return name
     folded = {fold(choice): choice for choice in choices}
     if fold(name) in folded:
         return folded[fold(name)]
+    if fold(name) in map(fold, species):
+        raise InputError(
+            f"{name!r} was read as a species, so it is no {role}. If its column is not a "
+            f"species, add {option('covariate', name)}."
+        )
     close = difflib.get_close_matches(fold(name), folded, n=1)
     guess = f" Did you mean {folded[close[0]]!r}?" if close else ""
     listed = ", ".join(choices) or "none; give a sites file with covariates"
@@ -79,14 +88,18 @@ class Masked:
         columns: the names found: in the spelling of `known`, which must then hold them all.
     """
 
-    def __init__(self, text: str, known: Sequence[str] | None = None) -> None:
-        if len(text) > MAX_CHARACTERS or PLACEHOLDER.search(text):
-            raise InputError(f"A formula can have at most {MAX_CHARACTERS:,} plain characters.")
+    def __init__(
+        self, text: str, known: Sequence[str] | None = None, species: Iterable[str] = ()
+    ) -> None:
+        if reserved := PLACEHOLDER.search(text):
+            raise InputError(f"A formula cannot hold the name {reserved[0]}. Rename the column.")
+        if len(text) > MAX_CHARACTERS:
+            raise InputError(f"A formula can have at most {MAX_CHARACTERS:,} characters.")
         # A name that could be read as formula syntax needs its backticks.
         bare = [name for name in known or () if re.fullmatch(r"[^\W\d][^-+*/:^~|`]*", name)]
         names = [rf"(?<![\w.]){re.escape(name)}(?![\w.]|\s*\()" for name in bare]
         pattern = "|".join([QUOTED, *sorted(names, key=len, reverse=True), BARE])
-        self._known = known
+        self._known, self._species = known, species
         self.columns: list[str] = []
         self.text = re.sub(pattern, self._mask, text, flags=re.IGNORECASE)
 
@@ -95,7 +108,7 @@ class Masked:
         if name == "pi" and match[0][0] != "`" and name not in (self._known or ()):
             return name
         if self._known is not None:
-            name = find_column(name, self._known)
+            name = find_column(name, self._known, species=self._species)
         if name not in self.columns:
             self.columns.append(name)
         return f"_column{self.columns.index(name)}_"

@@ -110,7 +110,9 @@ def build_design(
     """The survey's design matrices, and the record that can make them again for other rows."""
     arms = None
     if treatment is not None:
-        column = find_column(treatment, _covariates(survey), "treatment column")
+        column = find_column(
+            treatment, _covariates(survey), "treatment column", survey.species.index
+        )
         arms = Treatment.learn(column, _rows(survey, [column], by_visit=False), control, coding)
     elif control is not None:
         raise InputError("--control names a level of the treatment, so it needs --treatment too.")
@@ -127,7 +129,8 @@ def build_design(
 
 
 def _learn(survey: Survey, text: str, arms: Treatment | None, by_visit: bool) -> Formula:
-    parsed = parse_terms(text, _covariates(survey) + (["site", "visit"] if by_visit else []))
+    columns = _covariates(survey) + (["site", "visit"] if by_visit else [])
+    parsed = parse_terms(text, columns, survey.species.index)
     parts = dict.fromkeys(part for term in parsed for part in term)
     variables = {part: _variable(survey, part, arms) for part in parts}
     products = [tuple(variables[part] for part in term) for term in parsed]

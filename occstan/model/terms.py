@@ -3,7 +3,7 @@
 import ast
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from occstan.errors import InputError
@@ -22,7 +22,9 @@ class Part(NamedTuple):
     is_factor: bool = False
 
 
-def parse_terms(formula: str, columns: Sequence[str]) -> list[tuple[Part, ...]]:
+def parse_terms(
+    formula: str, columns: Sequence[str], species: Iterable[str]
+) -> list[tuple[Part, ...]]:
     """The terms but for the intercept. A power repeats its variable: x**2 is (x, x)."""
     if not isinstance(formula, str):
         raise InputError(f"A formula is text, such as '~ 1' or '~ elevation', not {formula!r}.")
@@ -33,7 +35,7 @@ def parse_terms(formula: str, columns: Sequence[str]) -> list[tuple[Part, ...]]:
         raise InputError(f"{formula!r} has a random effect. Enter blocks as a factor: C(block).")
     if "~" in syntax[1:]:
         raise InputError(f"{formula!r} must have nothing before its ~, as in '~ elevation'.")
-    masked = Masked(formula, columns)
+    masked = Masked(formula, columns, species)
     # Accept the spellings of R and NumPy too.
     text = re.sub(r"\b(np|as)\.(?=\w+\()", "", masked.text).replace("^", "**")
     terms: list[tuple[Part, ...]] = []
@@ -92,6 +94,9 @@ def _count_terms(node: Any, masked: Masked) -> int:
             base = "x" if hasattr(node.args[0], "operator") else node.args[0]
             power = masked.restore(f"{base}**{node.args[1]}")
             raise InputError(f"In a formula, write a power inside I(), as in I({power}).")
+        case "*" | ":" if not hasattr(node.args[0], "operator") and node.args[0] == node.args[1]:
+            square = masked.restore(f"{node.args[0]}**2")
+            raise InputError(f"In a formula, write a square inside I(), as in I({square}).")
         case "**":
             count = counts[0] ** min(int(str(node.args[1])), 64)
         case ":":
@@ -123,20 +128,34 @@ def _product(node: ast.expr, masked: Masked) -> tuple[Part, ...]:
         case ast.Call(func=ast.Name(id="C" | "factor"), args=[ast.Name() as name], keywords=[]):
             return (Part(masked.restore(name, quote), is_factor=True),)
         case ast.BinOp(left=base, op=ast.Pow(), right=ast.Constant(int(power) | float(power))) if (
-            power >= 1 and power % 1 == 0
+            power >= 1 and power % 1 == 0 and not _sets_origin(base)
         ):
             return _power(base, int(power), masked)
         case (
-            ast.BinOp(left=inner, op=ast.Mult() | ast.Div(), right=ast.Constant(int() | float()))
-            | ast.BinOp(left=ast.Constant(int() | float()), op=ast.Mult(), right=inner)
-        ) if masked.calculate(node, lambda _: 1.0) != 0:
+            ast.BinOp(left=inner, op=ast.Mult() | ast.Div(), right=ast.Constant() as unit)
+            | ast.BinOp(left=ast.Constant() as unit, op=ast.Mult(), right=inner)
+        ) if masked.calculate(unit, float) != 0:
             return _product(inner, masked)  # A change of unit changes nothing.
         case ast.BinOp(left=left, op=ast.Mult(), right=right) if all(
-            PLACEHOLDER.search(ast.unparse(side)) for side in (left, right)
+            PLACEHOLDER.search(ast.unparse(side)) and not _sets_origin(side)
+            for side in (left, right)
         ):
             return _product(left, masked) + _product(right, masked)
     masked.calculate(node, lambda _: 1.0)  # Refuses whatever is not plain arithmetic.
     return (Part(masked.restore(node, quote)),)
+
+
+def _sets_origin(node: ast.expr) -> bool:
+    """Whether the user chose where this is zero, as in (day - 150)**2 or (x > 3) * (x - 3).
+
+    Standardising such a part first would move that zero, and so fit another model.
+    """
+    match node:
+        case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.Compare():
+            return True
+        case ast.BinOp(left=left, right=right):
+            return _sets_origin(left) or _sets_origin(right)
+    return False
 
 
 def _power(base: ast.expr, power: int, masked: Masked) -> tuple[Part, ...]:

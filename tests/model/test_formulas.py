@@ -103,6 +103,7 @@ def test_dummy_coding():
         (SURVEY, {"treatment": "habitat"}, "3 levels"),
         (SURVEY, {"treatment": "day"}, "day changes between the visits"),
         (SURVEY, {"treatment": "treatd"}, "Did you mean 'treated'"),
+        (SURVEY, {"treatment": "wren"}, "--column covariate=wren"),
         (SURVEY, {"treatment": None, "control": "0"}, "needs --treatment"),
         (SURVEY, {"coding": "helmert"}, "centred or dummy"),
     ],
@@ -152,6 +153,21 @@ def test_transforms_are_standardised_afterwards():
     expected = [z, standard(area / elevation), standard(area > 9), z**2]
     assert np.allclose(process.matrix[:, 1:], np.column_stack(expected))
     assert process.columns[1:3] == ("log(area)", "I(area / elevation)")
+
+
+@pytest.mark.parametrize(
+    ("term", "values"),
+    [
+        ("I((area - 5)**2)", lambda area: (area - 5) ** 2),
+        ("I((area - 5)^2 / 10)", lambda area: (area - 5) ** 2),
+        ("I((area > 5) * (area - 5))", lambda area: np.maximum(area - 5, 0)),
+        ("I(2 * (area > 5) * area)", lambda area: area.where(area > 5, 0)),
+        ("I((area > 5) * (area < 9))", lambda area: area.between(5, 9)),
+        ("I(block != 3)", lambda _: SURVEY.sites["block"] != 3),
+    ],
+)
+def test_an_origin_or_threshold_that_the_user_chose_is_kept(term, values):
+    assert np.allclose(occupancy(term).matrix[:, 1], standard(values(SURVEY.sites["area"])))
 
 
 def test_a_site_covariate_has_one_scale_in_both_processes():
@@ -212,6 +228,7 @@ def test_a_factor_has_one_sigma_and_reports_each_level():
     [
         "~ habitat:elevation",
         "~ habitat / elevation",
+        "~ elevation %in% habitat",
         "~ habitat:C(treated)",
         "~ (elevation + area + habitat)**2",
         "~ elevation * area - elevation:area + C(block)",
@@ -270,6 +287,10 @@ def test_any_name_works_in_quotes(name):
         ("~ log(habitat)", "has levels"),
         ("~ I(habitat**2)", "has levels"),
         ("~ elevation + elevation^2", "I(elevation**2)"),
+        ("~ elevation + elevation*elevation", "I(elevation**2)"),
+        ("~ log(area):log(area)", "I(log(area)**2)"),
+        ("~ I(area / 0)", "no finite value"),
+        ("~ Wren", "read as a species, so it is no covariate"),
         ("~ C(block) + block", "would be called block"),
         ("~ intercept", "would be called intercept"),
         ("~ elevation - 1", "no intercept"),
