@@ -12,7 +12,7 @@ from occstan.survey.columns import KEYS, Columns, option
 from occstan.survey.gather import representatives, spare_columns
 from occstan.survey.labels import nearest
 from occstan.survey.tables import TOTALS, is_unnamed
-from occstan.survey.values import UNREADABLE, YES_NO, detection_marks, numbers
+from occstan.survey.values import EMPTY, UNREADABLE, YES_NO, detection_marks, numbers
 
 # Columns that may not be species, each with the sign of it.
 Doubts = Iterator[tuple[str, str]]
@@ -79,6 +79,7 @@ def species_columns(table: Table, others: list[str]) -> dict[str, str]:
         _unlike_detections(table, names),
         _unlike_the_rest(table, names),
         _apart_from_the_rest(spare, names),
+        _same_at_every_site(table, names),
     )
     for column, sign in doubts:
         check_no_species_column(table)
@@ -116,6 +117,23 @@ def _unlike_the_rest(table: Table, names: list[str]) -> Doubts:
         yield words[0], "is in words where the other columns are not"
     if counts and len(presence) > len(counts):
         yield counts[0], "has numbers above 1 where the other columns have none"
+    marks = {column: set(np.unique(detection_marks(table, column))) for column in names}
+    zeros = [column for column in names if marks[column] == {0, 1}]
+    ticks = [column for column in names if marks[column] == {1, EMPTY}]
+    if zeros and len(ticks) > len(zeros):
+        yield zeros[0], "has zeros where the other columns have blanks"
+
+
+def _same_at_every_site(table: Table, names: list[str]) -> Doubts:
+    """The day's weather or a round's method is shared by its sites. A species' luck is not."""
+    for key in dict.fromkeys(["visit", table.find("date") or "visit"]):
+        group = table.cells[key].cat.codes.to_numpy()
+        for column in names:
+            marks = detection_marks(table, column)
+            with_one, with_zero = group[marks == 1], group[marks == 0]
+            repeats = min(len(rows) - len(np.unique(rows)) for rows in (with_one, with_zero))
+            if repeats >= UNFAILING_REPEATS and not np.isin(with_one, with_zero).any():
+                yield column, f"is the same at every site on each {fold(key)}"
 
 
 def _apart_from_the_rest(spare: list[str], names: list[str]) -> Doubts:

@@ -18,6 +18,10 @@ Layout = Literal["long", "wide", "cameras"]
 
 MAX_SPECIES_VISITS = 100_000_000
 NO_ROW = -4
+SAY_BLANK = (
+    "Say --blank zero if a blank means looked for and not detected, or --blank missing if it "
+    "means not surveyed."
+)
 UNCOUNTED = " If every row is a sighting, counted or not, add --column detected= with no name."
 
 
@@ -80,17 +84,33 @@ def read_marks(table: Table, blank: str | None, layout: Layout) -> tuple[Marks, 
         if blanks.any() and blank is None:
             raise InputError(
                 f"{table.name} has detections and blanks but no zeros (the first blank: "
-                f"{table.where(first(blanks), 'detected')}). Say --blank zero if a blank means "
-                "looked for and not detected, or --blank missing if it means not surveyed."
+                f"{table.where(first(blanks), 'detected')}). {SAY_BLANK}"
                 + UNCOUNTED
                 * (layout == "long")
             )
+    if blank is None and blanks.any():
+        _check_stray_zeros(table, marks, blanks)
     notes = []
     if blank == "zero" and blanks.any():
         marks[blanks] = 0
         notes.append("Blank cells were read as not detected.")
     marks[~named] = 0
     return np.maximum(marks, np.int8(MISSING)), notes
+
+
+def _check_stray_zeros(table: Table, marks: Marks, blanks: Mask) -> None:
+    """A few zeros among ticks and blanks must not make every blank a visit not made."""
+    species = table.cells["species"].cat.codes.to_numpy()
+    found, with_zero, with_blank = (
+        set(pd.unique(species[rows])) for rows in (marks == 1, marks == 0, blanks)
+    )
+    ticked = (found & with_blank) - with_zero
+    if len(ticked) > 1 and 2 * len(ticked) > len(found):
+        row = first(blanks & np.isin(species, list(ticked)))
+        raise InputError(
+            f"In {table.name}, most species have detections and blanks but no zeros (the first "
+            f"blank: {table.where(row, 'detected')}). {SAY_BLANK}"
+        )
 
 
 def detection_matrix(

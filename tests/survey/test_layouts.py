@@ -154,6 +154,33 @@ def test_a_column_unlike_the_species_is_not_taken_for_one(columns, sign):
     assert "dogs" in read_survey(sheet(**columns), columns={"covariate": "dogs"}).visits
 
 
+@pytest.mark.parametrize("key", ["visit", "date"])
+def test_a_column_that_all_sites_share_is_no_species(key):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"site": np.repeat(range(20), 3), "visit": [1, 2, 3] * 20})
+    frame["date"] = pd.Timestamp("2024-05-01") + pd.to_timedelta(np.arange(60) % 10, unit="D")
+    frame["sunny"] = frame[key].factorize()[0] % 2
+    frame[["owl", "wren"]] = rng.integers(0, 2, (60, 2))
+    with pytest.raises(InputError, match=f"'sunny' is the same at every site on each {key}"):
+        read_survey(frame)
+    assert list(read_survey(frame.drop(columns="sunny")).species.index) == ["owl", "wren"]
+
+
+def test_a_stray_zero_does_not_make_every_blank_a_missing_visit(read):
+    text = "site,visit,jay,owl,wren|a,1,0,X,|a,2,,,X|b,1,,,|b,2,,,X"
+    with pytest.raises(InputError, match=r"most species.*row 3, column 'owl'.*--blank zero"):
+        read(text)
+    assert read(text, blank="zero").detections.tolist() == [[0] * 4, *OWL_AND_WREN]
+
+
+def test_a_column_with_zeros_among_ticks_and_blanks_is_no_species(read):
+    text = "site,visit,lure,owl,wren|a,1,0,X,|a,2,1,,X|b,1,1,,|b,2,0,,X"
+    with pytest.raises(InputError, match="'lure' has zeros where the other columns have blanks"):
+        read(text, blank="zero")
+    survey = read(text, blank="zero", columns={"covariate": "lure"})
+    assert survey.detections.tolist() == OWL_AND_WREN
+
+
 def test_numbered_species_as_r_writes_them(read):
     assert list(read("site,visit,X1,X2|a,1,1,0|a,2,0,1").species.index) == ["X1", "X2"]
 
