@@ -13,7 +13,8 @@ from occstan.model.model import Model
 from occstan.model.priors import Priors
 from occstan.model.statistics import Statistics
 
-STEPS = 6
+# The share taken of each step. Whole ones can swing to and fro where detections are very few.
+PACES = (1, 1, 1, 1, 0.5, 0.5, 0.5)
 SIGMA_GRID = np.geomspace(0.02, 10, 40)
 # A likelihood that only rises, as for a species seen everywhere, is taken to peak this far away.
 FARTHEST_PEAK = 4.0
@@ -57,15 +58,17 @@ def approximate(model: Model, statistics: Statistics) -> Approximation:
     sd = np.where(pooled, min(1, priors.sd_scale), priors.coefficient_sd)
     sigma_centre = sigma_spread = np.zeros(0)
 
-    for _ in range(STEPS):
+    for pace in PACES:
         precision = sd**-2.0
         score, fisher = score_and_information(statistics, mode)
         covariance = np.linalg.inv(fisher + np.diag(precision))
         step = (covariance @ (score - (mode - mu) * precision)[..., None])[..., 0]
-        mode = mode + step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
+        step *= pace / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
+        mode = mode + step
 
         variance = np.diagonal(covariance, axis1=1, axis2=2)
-        slope = (mode - mu) * precision
+        # The likelihood's own slope: short of the peak, the prior's does not balance it.
+        slope = score - (fisher @ step[..., None])[..., 0]
         information = np.maximum(1 / variance - precision, np.abs(slope) / FARTHEST_PEAK)
         pull = information * mode + slope
         if pooled.any():

@@ -105,6 +105,11 @@ def test_a_timeout_leaves_no_program_running(tmp_path):
     assert set(psutil.Process().children()) <= before
 
 
+def test_a_program_that_is_gone_is_no_failure_of_the_fit(tmp_path):
+    with pytest.raises(SetupError, match=r"Cannot start .*gone"):
+        run_all([[tmp_path / "gone"]], tmp_path)
+
+
 def test_a_failure_shows_what_the_program_said(tmp_path):
     with pytest.raises(SamplingError, match="out of memory"):
         run_all([[sys.executable, "-c", "raise SystemExit('out of memory')"]], tmp_path)
