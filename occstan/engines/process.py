@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import psutil
 
-from occstan.errors import SamplingError
+from occstan.errors import SamplingError, SetupError
 
 Command = Sequence[str | Path]
 Item = TypeVar("Item")
@@ -81,7 +81,10 @@ def run_all(
                 stderr=subprocess.STDOUT,
             )
         except OSError as error:
-            raise ProgramError(f"Cannot start {command[0]}: {error.strerror}.") from error
+            # Not the fit's own failure, so a study stops and does not keep it as one.
+            raise SetupError(
+                f"Cannot start {command[0]}: {error.strerror}. Run `occstan setup`, then try again."
+            ) from error
         with process:
             try:
                 output = finish(process, name)

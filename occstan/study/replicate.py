@@ -1,7 +1,5 @@
 """Fitting each model to one simulated survey, and setting the estimates beside the truth."""
 
-import shutil
-import tempfile
 import time
 import zlib
 from collections.abc import Iterator, Mapping
@@ -12,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from occstan.engines.sampler import Sampler
-from occstan.errors import OccstanError, SamplingError
+from occstan.errors import SamplingError
 from occstan.model.design import Array, Design
 from occstan.model.model import Model, ModelName
 from occstan.model.priors import Priors
@@ -29,7 +27,6 @@ SUMMARIES = (
     *("rhat", "ess_bulk", "ess_tail"),
 )
 MEAN_EFFECT = 0
-LEAST_FREE_BYTES = 100_000_000
 LATE_SECONDS = 5
 
 
@@ -124,12 +121,7 @@ def _sample(model: Model, sampler: Sampler, seed: int) -> Posterior:
     started = time.monotonic()
     try:
         return sample_posterior(model, sampler, seed, standard=STUDY_STANDARD)
-    except SamplingError as error:
-        folder = tempfile.gettempdir()
-        if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
-            raise OccstanError(
-                f"The disk that holds {folder} is full. Free some space and run again."
-            ) from error
+    except SamplingError:
         # A timeout stands, unless it came so late that the whole run must have been suspended.
         if sampler.timeout and 0 <= time.monotonic() - started - sampler.timeout < LATE_SECONDS:
             raise
