@@ -51,6 +51,8 @@ def findings(results: StudyResults) -> Iterator[tuple[str, object]]:
             coverage = cells("coverage", model, subset)
             both = f"low {mean(coverage.query(LOW))}, high {mean(coverage.query(HIGH))}"
             yield f"3. coverage, {model}, {subset}", f"{mean(coverage)}; {both}"
+        rare = cells("coverage", model, "rare").query(LOW)
+        yield "rare at low effort", rare.groupby("effect_mean").apply(mean)
         yield f"4. type 1, {model}", cells("type1", model).groupby("effect_mean").apply(mean)
         yield f"4. type 2, {model}", mean(cells("type2", model))
         harmed = cells("pcc", model, "harmed")
@@ -61,6 +63,10 @@ def findings(results: StudyResults) -> Iterator[tuple[str, object]]:
         )
         for species in results.summary["species"].unique():
             yield f"7. RMSE, {model}, {species}", mean(cells("rmse", model, species=species))
+    for species in results.summary["species"].unique():
+        for subset in ("all", "rare"):
+            lead = cells("rmse", "ssom-msom", subset, species)
+            yield f"7. RMSE, SSOM - MSOM, {subset}, {species}", f"{mean(lead)}; {signs(lead)}"
     yield "7. RMSE, SSOM - hybrid", mean(cells("rmse", "ssom-hybrid"))
     bias = cells("community_bias", "msom")
     for where in ("sites < 20 and visits < 4", "sites >= 20 and visits >= 4"):
@@ -106,7 +112,11 @@ def paired(table: pd.DataFrame) -> pd.DataFrame:
 def keep(results: StudyResults, name: str, figures: str) -> None:
     results.summarise()
     (RESULTS / name).mkdir(parents=True, exist_ok=True)
-    write_csv(results.summary.round(4), RESULTS / name / "summary.csv")
+    # With no date inside, the same summary gives the same file.
+    packed = {"method": "gzip", "mtime": 0}
+    results.summary.round(4).to_csv(
+        RESULTS / name / "summary.csv.gz", index=False, compression=packed
+    )
     for path in [results.path / "convergence.csv", *results.path.glob(f"figures/{figures}.pdf")]:
         shutil.copy(path, RESULTS / name)
 

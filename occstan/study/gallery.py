@@ -169,9 +169,9 @@ class Gallery:
         frame = _with_bars(self._panels(table))
         frame["variant"] = frame["species"].map("{} species".format)
         title = f"{METRICS[metric][0]}: all and rare species"
-        return Exhibit(
-            title, BARS, table, partial(plot_lines, frame, title, BARS, *METRICS[metric])
-        )
+        # The long bars of rare species would flatten the other rows on one axis.
+        draw = partial(plot_lines, frame, title, BARS, *METRICS[metric], by="row")
+        return Exhibit(title, BARS, table, draw)
 
     def _groups(self) -> Exhibit:
         table = self.summary[
