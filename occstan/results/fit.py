@@ -145,9 +145,13 @@ class Fit(Predicts, Sampled):
             return pd.concat(parts, ignore_index=True)[self.coefficients.columns]
         if style != "jags":
             raise InputError(f"The style must be tidy or jags, not {style!r}.")
-        places, draws = self.posterior.reported()
-        labels = self._coefficient_labels.iloc[places].itertuples()
-        parts = [jagsui_table(draws, [f"{r.process}[{r.species}, {r.term}]" for r in labels])]
+        names = [
+            f"{r.process}[{r.species}, {r.term}]" for r in self._coefficient_labels.itertuples()
+        ]
+        parts = [
+            jagsui_table(draws, [names[place] for place in places])
+            for places, draws in self.posterior.reported()
+        ]
         if self.posterior.effects is not None:
             names = [f"lambda[{name}]" for name in self.survey.species.index]
             parts.insert(0, jagsui_table(self.posterior.effects, names))

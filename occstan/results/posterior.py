@@ -1,5 +1,6 @@
 """A model's draws, with their summaries, each worked out once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -53,17 +54,18 @@ class Posterior:
     @cached_property
     def coefficient_summary(self) -> pd.DataFrame:
         """Of all that `reported` gives, by place."""
-        places, values = self.reported()
-        return pd.DataFrame(summarise(values), index=places)
+        return pd.concat(pd.DataFrame(summarise(x), index=places) for places, x in self.reported())
 
-    def reported(self) -> tuple[NDArray[np.intp], Array]:
-        """Each species' coefficients, each group's means, then each group's sds, in one row.
+    def reported(self) -> Iterator[tuple[NDArray[np.intp], Array]]:
+        """Each species' coefficients, each group's means, then each group's sds, as one row.
 
-        Gives the places in it that were fitted, and their draws: chain x draw x place.
+        Gives the places in it that were fitted and their draws, chain x draw x place. It does so
+        a species or group at a time, since a copy of all the draws can take hundreds of megabytes.
         """
-        values, sd = [self.draws.coefficients, self.draws.community_mean], self.draws.community_sd
+        arrays, sd = [self.draws.coefficients, self.draws.community_mean], self.draws.community_sd
         if formulas := self.formulas:
-            values, sd = [formulas.report(each) for each in values], formulas.report_sd(sd)
-        row = np.concatenate([*values, sd], axis=2).reshape(*sd.shape[:2], -1)
-        fitted = ~np.isnan(row[0, 0])
-        return np.flatnonzero(fitted), row if fitted.all() else row[..., fitted]
+            arrays, sd = [formulas.report(each) for each in arrays], formulas.report_sd(sd)
+        parts = [part for array in (*arrays, sd) for part in np.unstack(array, axis=2)]
+        for number, values in enumerate(parts):
+            if (fitted := np.flatnonzero(~np.isnan(values[0, 0]))).size:
+                yield number * values.shape[2] + fitted, values[..., fitted]

@@ -1,11 +1,13 @@
 """When a run is repeated or lengthened."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from occstan.engines import stan
+from occstan.engines.draws import Draws
 from occstan.engines.run import sample
 from occstan.engines.sampler import STUDY_SAMPLERS, Sampler
 from occstan.errors import SamplingError
@@ -116,3 +118,15 @@ def test_stans_silent_failure_to_start_is_told_in_its_own_words(model, monkeypat
     monkeypatch.setattr(stan, "run_all", lambda *_, **__: [log])
     with pytest.raises(SamplingError, match="no step size: Posterior is improper"):
         sample(model, Sampler(), 1)
+
+
+def test_summarising_makes_no_copy_of_all_the_draws():
+    coefficients = np.random.default_rng(1).normal(size=(4, 250, 100, 3))
+    unpooled = np.full((4, 250, 1, 3), np.nan)
+    posterior = Posterior(Draws(coefficients, unpooled, unpooled), Sampler(), None)
+    tracemalloc.start()
+    means = posterior.coefficient_summary["mean"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert means.to_numpy() == pytest.approx(coefficients.mean(axis=(0, 1)).ravel())
+    assert peak < coefficients.nbytes
