@@ -208,6 +208,10 @@ def _phrases(term: str, terms: list[str]) -> tuple[str, str, str]:
     # A curve's slope changes along it, so its sign holds only where the covariate is centred.
     curved = any(other.startswith(f"I({term}**") for other in terms)
     opening = f"Around the average {term}, occupancy" if curved else "Occupancy"
+    # Nor need it hold anywhere if a transform of the covariate, such as a hinge, is a term too.
+    within = re.compile(rf"\((.*\W)?{re.escape(term)}(?!\w|\*\*)")
+    if others := [other for other in terms if ":" not in other and within.search(other)]:
+        opening = f"Leaving aside {listed(others)}, {opening[0].lower()}{opening[1:]}"
     return opening, f"rises with {term}", f"falls with {term}"
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.special import ndtri
 
-from occstan.report.findings import on_species
+from occstan.report.findings import on_species, on_terms
 from occstan.results.conclusions import (
     by_model,
     close_calls,
@@ -69,3 +70,19 @@ def test_a_table_of_terms_is_judged_term_by_term():
     table = table.assign(species="wren", term=["slope", "height"] * 2)
     found = disagreements(conclude(table, "positive", "negative"))
     assert found.to_numpy().tolist() == [["wren", "height", 5, "positive", "unclear"]]
+
+
+@pytest.mark.parametrize(
+    ("other", "opening"),
+    [
+        ("I((day - 150) ** 2)", "Leaving aside I((day - 150) ** 2), occupancy"),
+        ("log(day)", "Leaving aside log(day), occupancy"),
+        ("I(day**2)", "Around the average day, occupancy"),
+        ("log(midday)", "Occupancy"),
+        ("log(days)", "Occupancy"),
+    ],
+)
+def test_a_slope_is_not_called_the_whole_response_beside_a_transform(other, opening):
+    table = pd.DataFrame({"species": "owl", "term": ["day", other], "detections": 9})
+    sentences = on_terms(table.assign(ssom="positive"), pd.DataFrame())
+    assert sentences[0] == f"{opening} rises with day."
