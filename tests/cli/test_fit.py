@@ -62,7 +62,9 @@ def test_a_name_that_the_output_cannot_hold_is_spelt_out(tmp_path):
     rows = [f"{site},{visit},\u96c0,{site * visit % 2}" for site in range(6) for visit in (1, 2)]
     path = tmp_path / "detections.csv"
     path.write_text("\n".join(["site,visit,species,detected", *rows]), encoding="utf-8")
-    run = occstan("fit", path, "--method", "mle", "--out", tmp_path / "out", PYTHONIOENCODING="cp1252")
+    run = occstan(
+        "fit", path, "--method", "mle", "--out", tmp_path / "out", PYTHONIOENCODING="cp1252"
+    )
     assert run.returncode == 0, run.stderr
     assert r"\u96c0" in run.stdout
 
