@@ -67,6 +67,9 @@ def findings(results: StudyResults) -> Iterator[tuple[str, object]]:
         for subset in ("all", "rare"):
             lead = cells("rmse", "ssom-msom", subset, species)
             yield f"7. RMSE, SSOM - MSOM, {subset}, {species}", f"{mean(lead)}; {signs(lead)}"
+        rare = cells("coverage", "msom", "rare", species).query(f"{LOW} and effect_mean == 2")
+        type1 = cells("type1", "msom", species=species).query("effect_mean == 2")
+        yield "MSOM, mean 2", f"type 1 {mean(type1)}; rare coverage at low effort {mean(rare)}"
     yield "7. RMSE, SSOM - hybrid", mean(cells("rmse", "ssom-hybrid"))
     bias = cells("community_bias", "msom")
     for where in ("sites < 20 and visits < 4", "sites >= 20 and visits >= 4"):
