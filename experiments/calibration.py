@@ -14,12 +14,12 @@ import pandas as pd
 
 import occstan
 from experiments.running import as_survey, run_command, show
-from occstan.advice.calibration import measure_risks, surveys_like
-from occstan.advice.communities import Pilot
-from occstan.advice.surveys import Fitter, Task, open_fitter
-from occstan.advice.trust import COMMUNITIES, QUESTIONS, answers
 from occstan.files import write_csv
 from occstan.model.model import MODELS
+from occstan.planning.calibration import measure_risks, surveys_like
+from occstan.planning.communities import Pilot
+from occstan.planning.surveys import Fitter, Task, open_fitter
+from occstan.planning.trust import COMMUNITIES, QUESTIONS, answers
 from occstan.study.settings import read_study
 from occstan.study.simulate import Cell
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from occstan.files import write_csv
 from occstan.model.design import Design, Process
+from occstan.model.effects import treatment_effects
 from occstan.model.simulate import simulate_detections
-from occstan.results.effects import treatment_effects
 
 FOLDER = Path(__file__).parents[1] / "occstan" / "example"
 SITES, VISITS = 30, 4

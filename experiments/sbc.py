@@ -16,19 +16,19 @@ from scipy.stats import binom
 
 from experiments.benchmark.study_cost import paper
 from experiments.running import run_command, run_in_parallel, show
-from occstan.engines import run
-from occstan.engines.draws import Draws
-from occstan.engines.sampler import STUDY_SAMPLERS
 from occstan.errors import SamplingError
-from occstan.figures.style import FAINT, MODEL_COLOURS, MODEL_LABELS, Picture, save, style
 from occstan.files import write_csv
+from occstan.inference import engines
+from occstan.inference.draws import Draws
+from occstan.inference.sampler import STUDY_SAMPLERS
+from occstan.inference.stopping import STUDY_STANDARD, sample_posterior
 from occstan.model.design import Array
+from occstan.model.effects import treatment_effects
 from occstan.model.likelihood import site_terms
 from occstan.model.model import MODELS, Model, ModelName
 from occstan.model.priors import Priors
 from occstan.model.simulate import simulate_detections
-from occstan.results.effects import treatment_effects
-from occstan.results.sampling import STUDY_STANDARD, sample_posterior
+from occstan.report.figures.style import FAINT, MODEL_COLOURS, MODEL_LABELS, Picture, save, style
 from occstan.study.simulate import balanced_design
 
 TERMS = ("occupancy", "treatment", "detection")
@@ -161,7 +161,7 @@ def main(
 ) -> None:
     """Check that the study's sampler settings give calibrated posteriors. Exits 1 if not."""
     seed = secrets.randbelow(2**30) if seed is None else seed
-    run.prepare("stan", MODELS)
+    engines.prepare("stan", MODELS)
     jobs = [
         partial(rank_replicate, name, seed, number, prior_scale)
         for name in MODELS

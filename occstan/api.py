@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
-from occstan.engines.sampler import Sampler
 from occstan.errors import InputError
+from occstan.inference.sampler import Sampler
 from occstan.model.formulas import Coding, build_design
 from occstan.model.groups import Groups
 from occstan.model.priors import Priors
@@ -19,8 +19,8 @@ from occstan.results.plan import Plan, logger
 from occstan.results.result import Result
 
 if TYPE_CHECKING:
-    from occstan.advice.calibrated import CalibratedComparison
-    from occstan.advice.result import DesignAdvice
+    from occstan.planning.advice import DesignAdvice
+    from occstan.planning.calibrated import CalibratedComparison
     from occstan.study.results import StudyResults
 
 Folder = str | os.PathLike[str]
@@ -147,8 +147,8 @@ def compare(  # type: ignore[misc]
         if replicates is not None:
             raise InputError("--replicates counts the surveys of --calibrate. Add that too.")
         return _deliver(plan.compare(groups), out)
-    from occstan.advice.calibrated import CalibratedComparison
-    from occstan.advice.calibration import check_calibration
+    from occstan.planning.calibrated import CalibratedComparison
+    from occstan.planning.calibration import check_calibration
 
     replicates = check_calibration(survey, formulas, replicates)
     if out is not None:
@@ -200,8 +200,8 @@ def design(
         out: a folder to save the result in. It is checked before any work is done.
     """
     options = dict(locals())
-    from occstan.advice.design import check_brief, choose_community, find_design
-    from occstan.advice.result import DesignAdvice
+    from occstan.planning.advice import DesignAdvice
+    from occstan.planning.design import check_brief, choose_community, find_design
 
     if out is not None:
         DesignAdvice.check_folder(out)
@@ -225,11 +225,11 @@ def load(folder: Folder) -> "Fit | MleFit | Comparison | DesignAdvice | StudyRes
 
         return StudyResults.open(path)
     if record["kind"] == "design":
-        from occstan.advice.result import DesignAdvice
+        from occstan.planning.advice import DesignAdvice
 
         return DesignAdvice.open(path, record)
     if "calibration" in record:
-        from occstan.advice.calibrated import CalibratedComparison
+        from occstan.planning.calibrated import CalibratedComparison
 
         return CalibratedComparison.open(path, record)
     for kind in (Fit, MleFit, Comparison):

@@ -18,9 +18,9 @@ import typer
 from experiments.benchmark import commands, efficiency, plain, spoccupancy, study_cost
 from experiments.benchmark.table import ratio_table
 from experiments.running import run_command, run_in_parallel, show
-from occstan.engines import run
 from occstan.errors import InputError
 from occstan.files import atomic, write_csv
+from occstan.inference import engines
 from occstan.model.model import MODELS
 
 PARTS = ("sizes", "hbef2015", "study", "commands", "build")
@@ -85,8 +85,8 @@ def main(
     if unknown := set(parts) - set(PARTS):
         raise InputError(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS)}.")
     out = out or Path("runs", time.strftime("benchmark-%Y%m%d-%H%M%S"))
-    run.prepare("stan", MODELS)
-    run.prepare("jags", MODELS)
+    engines.prepare("stan", MODELS)
+    engines.prepare("jags", MODELS)
     if "sizes" in parts:
         plain.program()
     plan = _plan(out, seed, surveys, length, stan_picks, jags_picks, jags_share)
@@ -122,7 +122,7 @@ def _plan(out: Path, seed: int | None, *settings: Any) -> Plan:
     plan = Plan(seed, *settings)
     record = {
         "plan": asdict(plan),
-        "versions": run.versions("stan") | run.versions("jags"),
+        "versions": engines.versions("stan") | engines.versions("jags"),
         "spOccupancy": spoccupancy.version(),
         "machine": {"platform": platform.platform(), "cores": os.cpu_count()},
     }

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from occstan.engines.toolchain import find_toolchain
+from occstan.inference.toolchain.cmdstan import find_toolchain
 from occstan.study.clock import cpu_seconds
 
 OCCSTAN = [sys.executable, "-c", "from occstan.cli import main; main()"]

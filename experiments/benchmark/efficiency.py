@@ -8,17 +8,17 @@ import numpy as np
 
 from experiments.benchmark import plain, spoccupancy
 from experiments.benchmark.study_cost import paper, shortened
-from occstan.engines import run
-from occstan.engines.sampler import FIT_SAMPLERS, Sampler
+from occstan.inference import engines
+from occstan.inference.sampler import FIT_SAMPLERS, Sampler
+from occstan.inference.stopping import sample_posterior
+from occstan.inference.summary import summarise
+from occstan.model.effects import treatment_effects
 from occstan.model.formulas import build_design
 from occstan.model.model import Model
 from occstan.model.priors import Priors
-from occstan.results.effects import treatment_effects
-from occstan.results.sampling import sample_posterior
-from occstan.results.summary import summarise
+from occstan.readers.read import read_survey
 from occstan.study.clock import cpu_seconds
 from occstan.study.simulate import Cell
-from occstan.survey.read import read_survey
 
 # Peers' runs are cut by having fewer chains, which changes neither their cost nor their ESS per
 # chain, so leaves the rate alone.
@@ -80,20 +80,22 @@ def _measure(model: Model, sampler: str, seed: int, iterations: float, thin: int
     if sampler == "plain Stan":
         plain.program()
     elif sampler != "spOccupancy":
-        run.prepare("jags" if sampler == "JAGS" else "stan", ["msom"])
+        engines.prepare("jags" if sampler == "JAGS" else "stan", ["msom"])
     started = cpu_seconds()
     if sampler in ("occstan", CHECKED):
         own = FIT_SAMPLERS["stan"]
         checked = sampler == CHECKED
         draws = (
-            sample_posterior(model, own, seed).draws if checked else run.sample(model, own, seed)
+            sample_posterior(model, own, seed).draws
+            if checked
+            else engines.sample(model, own, seed)
         )
         coefficients, divergences = draws.coefficients, draws.divergences
     elif sampler == "plain Stan":
         coefficients, divergences = plain.sample(model, PEER_CHAINS, seed)
     elif sampler == "JAGS":
         settings = shortened(JAGS_SHARE).but(chains=PEER_CHAINS)
-        coefficients = run.sample(model, settings, seed).coefficients
+        coefficients = engines.sample(model, settings, seed).coefficients
     seconds = cpu_seconds() - started
     if sampler == "spOccupancy":
         # Its default burn-in is a tenth of the run.

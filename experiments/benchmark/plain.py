@@ -12,8 +12,8 @@ from unittest.mock import patch
 
 import cmdstanpy
 
-from occstan.engines.cache import announce, cached
-from occstan.engines.toolchain import EXE, find_toolchain
+from occstan.inference.toolchain.cache import announce, cached
+from occstan.inference.toolchain.cmdstan import EXE, find_toolchain
 from occstan.model.design import Array
 from occstan.model.model import Model
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from occstan.engines.sampler import Sampler
 from occstan.errors import SamplingError
+from occstan.inference.sampler import Sampler
 from occstan.model.design import Array
 from occstan.model.model import Model
 from occstan.survey.survey import MISSING

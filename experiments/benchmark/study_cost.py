@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from occstan.engines import run
-from occstan.engines.sampler import STUDY_SAMPLERS, Sampler
+from occstan.inference import engines
+from occstan.inference.sampler import STUDY_SAMPLERS, Sampler
 from occstan.model.design import Array
 from occstan.model.model import Model, ModelName
 from occstan.study.clock import cpu_seconds
@@ -101,11 +101,11 @@ def jags_cost(cell: Cell, number: int, name: ModelName, share: float) -> dict[st
     replicate = cell.draw(number)
     detected = (replicate.detections == 1).any(axis=1)
     model = Model(name, replicate.design, replicate.detections[detected], paper(cell.seed).priors)
-    run.prepare("jags", [name])
+    engines.prepare("jags", [name])
 
     def seconds(share: float) -> float:
         started = cpu_seconds()
-        run.sample(model, shortened(share), replicate.seed)
+        engines.sample(model, shortened(share), replicate.seed)
         return cpu_seconds() - started
 
     longer = seconds(share)

@@ -23,9 +23,9 @@ import occstan
 from experiments.benchmark.commands import OCCSTAN, timed
 from experiments.benchmark.study_cost import PAPER
 from experiments.running import run_command, show
-from occstan.engines import run
 from occstan.errors import InputError
 from occstan.files import write_csv
+from occstan.inference import engines
 from occstan.model.model import MODELS
 from occstan.study.clock import cpu_seconds
 
@@ -186,7 +186,7 @@ def main(
     if unknown := {*(case or ())} - {*CASES} | {*(interface or ())} - {"api", "command"}:
         raise InputError(f"There is no case or interface called {min(unknown)}.")
     seed = secrets.randbelow(2**30) if seed is None else seed
-    run.prepare("stan", MODELS)
+    engines.prepare("stan", MODELS)
     rows = []
     for times in scale or (1, 10):
         for name in case or CASES:

@@ -9,8 +9,9 @@ import sys
 
 import typer
 
-from occstan.cli import check, design, fit, predict, samplers, setup, study
+from occstan.cli import check, crosscheck, design, fit, predict, setup, study
 from occstan.errors import OccstanError
+from occstan.spelling import as_flags
 
 app = typer.Typer(
     help="Compare single-species, multispecies and hybrid occupancy models with Stan.",
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (check, fit, design, predict, study, samplers, setup):
+for module in (check, fit, design, predict, study, crosscheck, setup):
     app.add_typer(module.commands)
 
 
@@ -30,6 +31,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with as_flags():
+            app()
     except OccstanError as error:
         sys.exit(f"Error: {error}")

@@ -65,7 +65,7 @@ def _read(
         str | None, option("NAME", "The encoding of text files, if not UTF-8, as in cp1252.")
     ] = None,
 ) -> "Survey":
-    from occstan.survey.read import read_survey
+    from occstan.readers.read import read_survey
 
     columns: dict[str, list[str]] = {}
     for pair in column or []:

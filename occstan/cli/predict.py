@@ -28,10 +28,10 @@ def predict(
 
     import occstan
     from occstan.files import write_csv
-    from occstan.results.curves import Predicts
-    from occstan.results.predictions import choose_species, require_few_predictions
-    from occstan.survey.cells import Locale
-    from occstan.survey.tables import read_table
+    from occstan.posterior.predictions import choose_species, require_few_predictions
+    from occstan.readers.cells import Locale
+    from occstan.readers.tables import read_table
+    from occstan.results.predicts import Predicts
 
     _require_replaceable(out, new)
     result = occstan.load(folder)

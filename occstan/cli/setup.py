@@ -16,13 +16,13 @@ def setup(
     jags: Annotated[bool, typer.Option("--jags", help="Get JAGS ready too.")] = False,
 ) -> None:
     """Fetch CmdStan and build the models ahead of time, and print what is in use."""
-    from occstan.engines import run
-    from occstan.engines.build import program
-    from occstan.engines.cache import cache_folder
-    from occstan.engines.toolchain import find_toolchain
+    from occstan.inference import engines
+    from occstan.inference.toolchain.build import program
+    from occstan.inference.toolchain.cache import cache_folder
+    from occstan.inference.toolchain.cmdstan import find_toolchain
     from occstan.model.model import MODELS
 
-    run.prepare("stan", MODELS)
+    engines.prepare("stan", MODELS)
     toolchain = find_toolchain()
     in_use: dict[str, object] = {
         "cache": cache_folder(),
@@ -31,8 +31,8 @@ def setup(
         **{str(name): program(name) for name in MODELS},
     }
     if jags:
-        run.prepare("jags", MODELS)
-        in_use["JAGS"] = run.versions("jags")["jags"]
+        engines.prepare("jags", MODELS)
+        in_use["JAGS"] = engines.versions("jags")["jags"]
     for name, value in in_use.items():
         typer.echo(f"{name:9} {value}")
 

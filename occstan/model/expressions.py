@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from occstan.errors import InputError
-from occstan.survey.cells import fold
-from occstan.survey.columns import option
+from occstan.spelling import option
+from occstan.survey.names import fold
 
 MAX_CHARACTERS = 2000
 MAX_DEPTH = 30
@@ -69,7 +69,7 @@ def find_column(
     if fold(name) in map(fold, species):
         raise InputError(
             f"{name!r} was read as a species, so it is no {role}. If its column is not a "
-            f"species, add {option('covariate', name)}."
+            f"species, add {option('columns', {'covariate': name})}."
         )
     close = difflib.get_close_matches(fold(name), folded, n=1)
     guess = f" Did you mean {folded[close[0]]!r}?" if close else ""

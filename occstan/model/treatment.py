@@ -8,7 +8,7 @@ import pandas as pd
 from occstan.errors import InputError
 from occstan.model.design import Array
 from occstan.model.variables import Stored, level_positions, levels_of
-from occstan.survey.values import YES_NO
+from occstan.survey.names import YES_NO
 
 Coding = Literal["centred", "dummy"]
 # Centred coding gives both arms the same prior, so swapping them negates every effect.

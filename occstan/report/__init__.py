@@ -1,1 +1,1 @@
-"""Self-contained HTML pages."""
+"""From tidy frames to sentences, figures and pages. No statistics are computed here."""

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from occstan.engines.sampler import Sampler
+from occstan.inference.sampler import Sampler
 from occstan.model.formulas import Formulas
 from occstan.model.labels import MODEL_LABELS
 from occstan.model.model import SMALLEST_GROUP
 from occstan.report.findings import arm_sizes
-from occstan.report.words import count, listed, models, richness_effect
+from occstan.report.phrases import models, richness_effect
 from occstan.survey.survey import Survey
+from occstan.words import count, listed
 
 FEW_SITES = 3
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from occstan.model.formulas import Formulas
 from occstan.model.labels import MODEL_LABELS
-from occstan.report.words import count, listed, models, richness_effect
+from occstan.report.phrases import models, richness_effect
 from occstan.survey.survey import Survey
+from occstan.words import count, listed
 
 EFFECT_AXIS = "Occupancy if treated minus occupancy if not, with 95% interval"
 MAX_TERMS = 8

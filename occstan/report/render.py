@@ -9,9 +9,9 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from occstan import __version__
-from occstan.figures.style import MODEL_LABELS, to_svg
-from occstan.report import words
+from occstan import __version__, words
+from occstan.report import phrases
+from occstan.report.figures.style import MODEL_LABELS, to_svg
 
 
 def render(template: str, /, **values: Any) -> str:
@@ -47,5 +47,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters.update(cell=cell, image_address=image_address)
-    environment.globals.update(version=__version__, model_labels=MODEL_LABELS, words=words)
+    environment.globals.update(
+        version=__version__, model_labels=MODEL_LABELS, words=words, phrases=phrases
+    )
     return environment

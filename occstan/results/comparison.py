@@ -7,11 +7,11 @@ from typing import Any, Self
 import pandas as pd
 
 from occstan.model.formulas import Formulas
+from occstan.posterior import conclusions
+from occstan.posterior.loo import Loo, leave_one_out, rank_models
 from occstan.report import cautions, findings
-from occstan.results import conclusions
+from occstan.results.bayesian import Sampled
 from occstan.results.fit import Fit
-from occstan.results.loo import Loo, leave_one_out, rank_models
-from occstan.results.sampled import Sampled
 from occstan.survey.survey import Survey
 
 DETECTION_CHECK = "detection_check"

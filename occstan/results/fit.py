@@ -7,25 +7,25 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from occstan.engines.draws import Draws
-from occstan.engines.sampler import Sampler
 from occstan.errors import InputError
+from occstan.inference.draws import Draws
+from occstan.inference.run import Posterior
+from occstan.inference.sampler import Sampler
+from occstan.inference.stopping import FIT_STANDARD
 from occstan.model.design import Array
 from occstan.model.formulas import Formulas
 from occstan.model.groups import Groups
 from occstan.model.model import Model
 from occstan.model.priors import Priors
+from occstan.posterior import tables
+from occstan.posterior.checks import predictive_checks
+from occstan.posterior.conclusions import conclude
+from occstan.posterior.export import to_arviz
+from occstan.posterior.jagsui import jagsui_table
+from occstan.posterior.presence import Presence, infer_presence
 from occstan.report import cautions
-from occstan.results import tables
-from occstan.results.checks import predictive_checks
-from occstan.results.conclusions import conclude
-from occstan.results.curves import Predicts
-from occstan.results.export import to_arviz
-from occstan.results.jagsui import jagsui_table
-from occstan.results.posterior import Posterior
-from occstan.results.presence import Presence, infer_presence
-from occstan.results.sampled import Sampled
-from occstan.results.sampling import FIT_STANDARD
+from occstan.results.bayesian import Sampled
+from occstan.results.predicts import Predicts
 from occstan.survey.survey import Survey
 
 DRAW_ARRAYS = ("coefficients", "community_mean", "community_sd")

@@ -9,20 +9,20 @@ import pandas as pd
 from scipy.special import expit
 
 from occstan import __version__
+from occstan.inference.information import score_and_information
+from occstan.inference.statistics import sufficient_statistics
+from occstan.inference.steps import best_of_steps
 from occstan.model.design import Array, Design
+from occstan.model.effects import treatment_effects
 from occstan.model.formulas import Formulas
-from occstan.model.information import score_and_information
 from occstan.model.model import Model
 from occstan.model.priors import Priors
-from occstan.model.statistics import sufficient_statistics
-from occstan.model.steps import best_of_steps
+from occstan.posterior.wald import Z_95, Normal
 from occstan.report import findings
-from occstan.report.words import listed
-from occstan.results.curves import Predicts
-from occstan.results.effects import treatment_effects
-from occstan.results.normal import Z_95, Normal
+from occstan.results.predicts import Predicts
 from occstan.results.result import Result
 from occstan.survey.survey import Survey
+from occstan.words import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -123,7 +123,7 @@ class MleFit(Predicts, Result):
         return findings.on_estimates(self.effects, self.coefficients, self.likelihood)
 
     def plot(self) -> "Figure":
-        from occstan.figures.intervals import plot_intervals
+        from occstan.report.figures.intervals import plot_intervals
 
         if self.effects is not None:
             return plot_intervals(
@@ -166,7 +166,7 @@ class MleFit(Predicts, Result):
 
 
 def fit_mle(survey: Survey, design: Design, formulas: Formulas) -> MleFit:
-    from occstan.engines.mle import maximise  # Opening a saved fit needs no Stan.
+    from occstan.inference.mle import maximise  # Opening a saved fit needs no Stan.
 
     optimum = maximise(Model("ssom", design, survey.detections, Priors()))
     estimate, information, reached = (getattr(optimum, name).copy() for name in ARRAYS)

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from occstan import __version__
-from occstan.engines import run
-from occstan.engines.process import side_by_side
-from occstan.engines.sampler import Sampler
 from occstan.errors import InputError
+from occstan.inference import engines
+from occstan.inference.sampler import Sampler
+from occstan.inference.stopping import sample_posterior
+from occstan.inference.toolchain.process import side_by_side
 from occstan.model.design import Design
 from occstan.model.formulas import Formulas, require_full_rank
 from occstan.model.groups import Groups
@@ -19,7 +20,6 @@ from occstan.model.priors import Priors
 from occstan.results import request
 from occstan.results.comparison import DETECTION_CHECK, Comparison
 from occstan.results.fit import Fit
-from occstan.results.sampling import sample_posterior
 from occstan.survey.survey import Survey
 
 logger = logging.getLogger("occstan")
@@ -108,7 +108,7 @@ class Plan:
         return Job(model, self.formulas, groups)
 
     def _sample_all(self, jobs: list[Job]) -> list[Fit]:
-        run.prepare(self.sampler.engine, [job.model.name for job in jobs])
+        engines.prepare(self.sampler.engine, [job.model.name for job in jobs])
         # Cores that one model's chains would leave idle go to the other models.
         fits = side_by_side(self._sample, jobs, self.cores // self.sampler.chains)
         for fit in fits:
@@ -121,5 +121,5 @@ class Plan:
         posterior = sample_posterior(
             job.model, self.sampler, self.seed, cores=self.cores, formulas=job.formulas
         )
-        versions = run.versions(self.sampler.engine) | {"occstan": __version__}
+        versions = engines.versions(self.sampler.engine) | {"occstan": __version__}
         return Fit(self.survey, job.formulas, job.model, posterior, self.seed, versions, job.groups)

@@ -8,16 +8,16 @@ from typing import Any, TypeVar, get_args
 import loky
 from pydantic import BaseModel, ValidationError
 
-from occstan.engines import jags
-from occstan.engines.sampler import FIT_SAMPLERS, Engine, Sampler
 from occstan.errors import InputError
+from occstan.inference import jags
+from occstan.inference.sampler import FIT_SAMPLERS, Engine, Sampler
+from occstan.inference.statistics import sufficient_statistics
 from occstan.model.design import Design
 from occstan.model.formulas import Formulas
 from occstan.model.groups import Groups
 from occstan.model.model import MODELS, SMALLEST_GROUP, Model, ModelName
 from occstan.model.priors import Priors
-from occstan.model.statistics import sufficient_statistics
-from occstan.survey.read import read_survey
+from occstan.readers.read import read_survey
 from occstan.survey.survey import Survey
 
 LARGE_LOGITS, LARGE_COEFFICIENTS = 5_000, 500

@@ -10,12 +10,12 @@ import pandas as pd
 from occstan.errors import InputError
 from occstan.files import write_csv
 from occstan.model.formulas import PROCESSES, Formulas
+from occstan.posterior.curves import curve_covariates
 from occstan.report.findings import describe_survey
-from occstan.report.words import paragraphs
 from occstan.results import storage
-from occstan.results.curves import curve_covariates
 from occstan.results.folder import check_folder, writing
 from occstan.survey.survey import Survey
+from occstan.words import paragraphs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -85,7 +85,7 @@ class Result(ABC):
 
         An earlier result in the folder is replaced. Other files there are left alone.
         """
-        from occstan.figures.style import save
+        from occstan.report.figures.style import save
 
         values, arrays = self._contents()
         record = {"kind": self.kind, "survey": storage.survey_record(self.survey), **values}

@@ -9,8 +9,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 import occstan
-from occstan.engines.cache import announce
 from occstan.errors import OccstanError, SetupError
+from occstan.inference.toolchain.cache import announce
 
 try:
     import distributed

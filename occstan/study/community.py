@@ -33,25 +33,25 @@ Spread = Annotated[Mean, Field(ge=0)]
 Share = Annotated[Spread, Field(le=1)]
 
 
-class Table(BaseModel):
+class Section(BaseModel):
     """A table of a study file. An unknown key or a value of the wrong type is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
 
 
-class Normal(Table):
+class Normal(Section):
     mean: Mean
     sd: Spread
 
 
-class Normals(Table):
+class Normals(Section):
     """Each mean is crossed with each standard deviation."""
 
     mean: OneOrMore[Mean]
     sd: OneOrMore[Spread]
 
 
-class Group(Table):
+class Group(Section):
     """Species whose coefficients, on the logit scale, come from the same distributions."""
 
     name: str = Field(min_length=1)
@@ -83,7 +83,7 @@ class Scenario:
         return sizes.tolist()
 
 
-class Community(Table):
+class CommunitySection(Section):
     """Either one set of distributions, with a grid of effects, or several groups."""
 
     name: str = ""

@@ -14,8 +14,8 @@ from pydantic import TypeAdapter
 import occstan
 from occstan.errors import InputError
 from occstan.files import atomic
+from occstan.inference.stopping import STUDY_STANDARD
 from occstan.results.folder import FORMAT, RECORD, read_record
-from occstan.results.sampling import STUDY_STANDARD
 from occstan.study.settings import Study
 from occstan.study.store import SCHEMAS, list_parts
 

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from occstan.study.backlog import Backlog
 from occstan.study.jobs import Job, prepare_worker, run_job
-from occstan.study.plan import Plan
 from occstan.study.store import to_arrow, write_parquet
 
 MOST_SURVEYS = 64
@@ -44,22 +44,24 @@ class Forecast:
         )
 
 
-def forecast(plan: Plan, workers: int) -> Forecast:
+def forecast(backlog: Backlog, workers: int) -> Forecast:
     """Fit some of the replicates that are left, spread from the smallest to the largest."""
-    cells, numbers = np.nonzero(plan.missing)
-    effort = np.array([(cell.sites * cell.visits, cell.species) for cell in plan.cells])[cells]
+    cells, numbers = np.nonzero(backlog.missing)
+    effort = np.array([(cell.sites * cell.visits, cell.species) for cell in backlog.cells])[cells]
     by_size = np.lexsort(effort.T)
     # Equal slices, visited in steps of the golden ratio: evenly, wherever the clock stops them.
     count = min(MOST_SURVEYS, len(cells))
     slices = ((0.5 + 0.618034 * np.arange(count)) % 1).argsort().argsort()
     chosen = by_size[((slices + 0.5) / count * len(cells)).astype(int)].tolist()
     if chosen:
-        prepare_worker(plan.fitting.sampler.engine, plan.fitting.models)
+        prepare_worker(backlog.fitting.sampler.engine, backlog.fitting.models)
     seconds, rows = 0.0, []
     with threadpool_limits(1):
         for index in chosen:
             started = time.perf_counter()
-            tables = run_job(Job(plan.cells[cells[index]], [int(numbers[index]) + 1], plan.fitting))
+            tables = run_job(
+                Job(backlog.cells[cells[index]], [int(numbers[index]) + 1], backlog.fitting)
+            )
             seconds += time.perf_counter() - started
             rows.append(to_arrow(tables))
             if seconds > MOST_SECONDS:
@@ -69,11 +71,11 @@ def forecast(plan: Plan, workers: int) -> Forecast:
         table = pa.concat_tables(each[name] for each in rows if name in each).combine_chunks()
         # Less a file's fixed overhead, which would swamp so few rows.
         size += _bytes(table) - _bytes(table.slice(0, 1))
-    scale, models = len(cells) / max(len(rows), 1), len(plan.fitting.models)
+    scale, models = len(cells) / max(len(rows), 1), len(backlog.fitting.models)
     return Forecast(
-        cells=len(plan.cells),
-        surveys=plan.missing.size,
-        fits=plan.missing.size * models,
+        cells=len(backlog.cells),
+        surveys=backlog.missing.size,
+        fits=backlog.missing.size * models,
         fits_left=len(cells) * models,
         surveys_timed=len(rows),
         core_seconds=seconds * scale,

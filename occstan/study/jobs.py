@@ -11,9 +11,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from occstan.engines.run import prepare, versions
-from occstan.engines.sampler import Engine
 from occstan.errors import OccstanError
+from occstan.inference.engines import prepare, versions
+from occstan.inference.sampler import Engine
 from occstan.model.model import ModelName
 from occstan.study.replicate import Block, Fitting, Replicate, fit_replicate
 

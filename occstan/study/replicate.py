@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from occstan.engines.sampler import Sampler
 from occstan.errors import SamplingError
+from occstan.inference.diagnostics import gelman_rubin
+from occstan.inference.run import Posterior
+from occstan.inference.sampler import Sampler
+from occstan.inference.stopping import STUDY_STANDARD, sample_posterior
 from occstan.model.design import Array, Design
 from occstan.model.model import Model, ModelName
 from occstan.model.priors import Priors
-from occstan.results.diagnostics import gelman_rubin
-from occstan.results.posterior import Posterior
-from occstan.results.sampling import STUDY_STANDARD, sample_posterior
 from occstan.study.clock import cpu_seconds
 from occstan.study.community import WHOLE_COMMUNITY
 

@@ -86,7 +86,7 @@ class StudyResults:
 
     def summarise(self) -> None:
         """Write summary.csv, convergence.csv, the figures with their tables, and report.html."""
-        from occstan.figures.style import save
+        from occstan.report.figures.style import save
         from occstan.report.render import render
         from occstan.study.page import page_values
 

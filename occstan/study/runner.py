@@ -7,11 +7,11 @@ from typing import Any
 
 import loky
 
+from occstan.study.backlog import Backlog
 from occstan.study.dispatch import progress_bar, run_jobs
 from occstan.study.folder import check_folder, locked, write_record
 from occstan.study.forecast import Forecast, forecast
 from occstan.study.jobs import prepare_worker
-from occstan.study.plan import Plan
 from occstan.study.results import StudyResults
 from occstan.study.settings import read_study
 from occstan.study.store import PART_ROWS, Writer
@@ -51,18 +51,18 @@ def run_study(
     with locked(folder), open_workers(workers, scheduler, name) as pool:
         # Checked again, since another run may have ended before the lock was taken.
         record = check_folder(folder, study)
-        plan = Plan(study, folder)
-        total, needs = plan.missing.size, (fitting.sampler.engine, fitting.models)
+        backlog = Backlog(study, folder)
+        total, needs = backlog.missing.size, (fitting.sampler.engine, fitting.models)
         versions: dict[str, str] = {}
-        if plan.surveys_left and scheduler is None:
+        if backlog.surveys_left and scheduler is None:
             versions = prepare_worker(*needs)
-        elif plan.surveys_left:
+        elif backlog.surveys_left:
             versions = pool.submit(prepare_worker, *needs).result()
         write_record(folder, record, study, text, versions)
         writer = Writer(folder, max(PART_ROWS, study.rows // MOST_PARTS))
         try:
-            with progress_bar("Surveys", total, total - plan.surveys_left, progress) as advance:
-                for job, tables in run_jobs(plan.jobs(pool.count), pool, writer.save_if_due):
+            with progress_bar("Surveys", total, total - backlog.surveys_left, progress) as advance:
+                for job, tables in run_jobs(backlog.jobs(pool.count), pool, writer.save_if_due):
                     writer.add(tables)
                     advance(len(job.replicates))
         finally:
@@ -87,4 +87,4 @@ def forecast_study(
     folder = None if out is None else Path(out).expanduser()
     if folder is not None:
         check_folder(folder, study)
-    return forecast(Plan(study, folder), workers or loky.cpu_count())
+    return forecast(Backlog(study, folder), workers or loky.cpu_count())

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from occstan.engines.sampler import STUDY_SAMPLERS, Engine, Sampler
 from occstan.errors import InputError
+from occstan.inference.sampler import STUDY_SAMPLERS, Engine, Sampler
 from occstan.model.model import MODELS, ModelName
 from occstan.model.priors import Priors
 from occstan.model.treatment import Coding
-from occstan.study.community import Community, OneOrMore, Share, Table
+from occstan.study.community import CommunitySection, OneOrMore, Section, Share
 from occstan.study.replicate import Fitting
 from occstan.study.simulate import Cell
 
@@ -29,13 +29,13 @@ MAX_FILE_BYTES = 1_000_000
 TIMEOUTS: dict[Engine, float] = {"stan": 600, "jags": 86_400}
 
 
-class Grid(Table):
+class Grid(Section):
     species: OneOrMore[Annotated[int, Field(ge=1, le=5_000)]]
     sites: OneOrMore[Annotated[int, Field(ge=2, le=100_000)]]
     visits: OneOrMore[Annotated[int, Field(ge=2, le=10_000)]]
 
 
-class Thresholds(Table):
+class Thresholds(Section):
     """These act on the summary alone, so they can change without fitting again.
 
     Attributes:
@@ -49,7 +49,7 @@ class Thresholds(Table):
     rare: Share = 0.1
 
 
-class Study(Table):
+class Study(Section):
     seed: int = Field(ge=0)
     replicates: int = Field(ge=1)
     models: OneOrMore[ModelName] = Field(default_factory=lambda: list(MODELS))
@@ -57,7 +57,7 @@ class Study(Table):
     treatment_coding: Coding = "centred"
     engine: Engine = "stan"
     design: Grid
-    community: OneOrMore[Community]
+    community: OneOrMore[CommunitySection]
     priors: Priors = Priors.model_validate({})
     sampler: Sampler
     thresholds: Thresholds = Thresholds()

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from occstan.model.design import Array, Design, Process
+from occstan.model.effects import treatment_effects
 from occstan.model.simulate import simulate_detections
 from occstan.model.treatment import ARM_VALUES, Coding
-from occstan.results.effects import treatment_effects
 from occstan.study.community import WHOLE_COMMUNITY, Scenario
 from occstan.study.replicate import Replicate
 

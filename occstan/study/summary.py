@@ -15,18 +15,18 @@ from occstan.study.store import CELL
 DESIGN = ["species", "sites", "visits"]
 GROUP_SUBSET = "group "
 # Each community's name, with the names of its groups if it has any.
-Groups = Mapping[str, Sequence[str]]
+GroupNames = Mapping[str, Sequence[str]]
 
 
 def summary_table(
-    effects: Iterable[pd.DataFrame], bias: pd.DataFrame, thresholds: Thresholds, groups: Groups
+    effects: Iterable[pd.DataFrame], bias: pd.DataFrame, thresholds: Thresholds, groups: GroupNames
 ) -> pd.DataFrame:
     """Every metric. `effects` comes in parts, so that memory need never hold them all."""
     scores = Scores.join([_score(rows, thresholds, groups) for rows in effects])
     return _estimate(scores, bias, groups)
 
 
-def _score(rows: pd.DataFrame, thresholds: Thresholds, groups: Groups) -> Scores:
+def _score(rows: pd.DataFrame, thresholds: Thresholds, groups: GroupNames) -> Scores:
     subsets: dict[str, ArrayLike] = {
         "all": np.ones(len(rows), dtype=bool),
         "rare": rows["occupancy_quantile"] < thresholds.rare,
@@ -37,7 +37,7 @@ def _score(rows: pd.DataFrame, thresholds: Thresholds, groups: Groups) -> Scores
     return score(rows, CELL, subsets, thresholds)
 
 
-def _estimate(scores: Scores, bias: pd.DataFrame, groups: Groups) -> pd.DataFrame:
+def _estimate(scores: Scores, bias: pd.DataFrame, groups: GroupNames) -> pd.DataFrame:
     table = estimate(scores)
     for community, names in groups.items():
         foreign = ~table["subset"].isin([GROUP_SUBSET + name for name in names])
@@ -66,7 +66,7 @@ def paired_table(
     effects: tuple[pd.DataFrame, pd.DataFrame],
     bias: tuple[pd.DataFrame, pd.DataFrame],
     thresholds: Thresholds,
-    groups: Groups,
+    groups: GroupNames,
 ) -> pd.DataFrame:
     """Every metric of a study and of its baseline, over the species that both could score."""
     key = [*CELL, "replicate", "model", "species_id"]

@@ -1,1 +1,1 @@
-"""The checked survey, and the readers that make one from files."""
+"""The checked survey: species, units and visits. No file handling."""

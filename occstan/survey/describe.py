@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from occstan.survey.cells import listing
-from occstan.survey.labels import natural_order
+from occstan.survey.names import listing, natural_order
 from occstan.survey.survey import MISSING, Survey
 
 UNITS = {"date": "as day of the year", "time": "as hours after midnight"}

@@ -6,7 +6,6 @@ import pytest
 
 from experiments.benchmark import efficiency, study_cost
 from experiments.benchmark.table import ratio_table
-from occstan.engines import run
 
 
 @pytest.mark.parametrize("power", [0, 1])
@@ -31,7 +30,7 @@ def test_short_jags_runs_are_carried_to_the_whole_protocol(monkeypatch, share):
     def sample(model, sampler, seed):
         spent.append(2 + sampler.chains * (sampler.warmup + sampler.draws * sampler.thin) / 1000)
 
-    monkeypatch.setattr(run, "sample", sample)
+    monkeypatch.setattr(engines, "sample", sample)
     monkeypatch.setattr(study_cost, "cpu_seconds", lambda: sum(spent))
     cost = study_cost.jags_cost(study_cost.paper(1).cells[0], 1, "msom", share)
     assert cost["cpu_seconds"] == pytest.approx(2 + 3 * 20)

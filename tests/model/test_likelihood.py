@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_expit
 
-from occstan.engines.mle import log_likelihood
+from occstan.inference.mle import log_likelihood
 from occstan.model.design import Design, Process
 from occstan.model.likelihood import site_terms
 from occstan.model.model import Model

@@ -6,8 +6,8 @@ import pytest
 from occstan.model.design import Design, Process
 from occstan.model.model import Model
 from occstan.model.priors import Priors
-from occstan.results.checks import predictive_checks
-from occstan.results.presence import infer_presence
+from occstan.posterior.checks import predictive_checks
+from occstan.posterior.presence import infer_presence
 
 SPECIES, SITES, VISITS = 10, 60, 6
 # Occupancy and detection are both one half.

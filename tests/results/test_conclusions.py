@@ -3,15 +3,15 @@ import pandas as pd
 import pytest
 from scipy.special import ndtri
 
-from occstan.report.findings import on_species, on_terms
-from occstan.results.conclusions import (
+from occstan.inference.summary import summarise
+from occstan.posterior.conclusions import (
     by_model,
     close_calls,
     conclude,
     disagreements,
     opposite_signs,
 )
-from occstan.results.summary import summarise
+from occstan.report.findings import on_species, on_terms
 
 
 def effects(p_positive, detections=5, seed=1):

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from occstan.results.diagnostics import ess
-from occstan.results.summary import summarise
+from occstan.inference.diagnostics import ess
+from occstan.inference.summary import summarise
 
 
 @settings(max_examples=40)

@@ -5,14 +5,14 @@ import pytest
 from scipy.special import expit
 
 import occstan
-from occstan.engines import run
+from occstan.inference import engines
 from occstan.model.formulas import build_design
 from occstan.results.plan import Plan, SamplingWarning
 
 
 @pytest.fixture
 def no_sampling(monkeypatch):
-    monkeypatch.setattr(run, "prepare", lambda *_: pytest.fail("Refused too late"))
+    monkeypatch.setattr(engines, "prepare", lambda *_: pytest.fail("Refused too late"))
 
 
 @pytest.mark.usefixtures("no_sampling")

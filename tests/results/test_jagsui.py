@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from occstan.results.jagsui import jagsui_table
+from occstan.posterior.jagsui import jagsui_table
 
 NAMES = ["mixed", "apart", "skewed", "slow"]
 # From jagsUI 1.6.3 with coda 0.19-4, on the chains that `made_up_chains` gives.

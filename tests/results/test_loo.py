@@ -6,8 +6,8 @@ from scipy.special import expit
 from occstan.model.design import Design, Process
 from occstan.model.model import Model
 from occstan.model.priors import Priors
-from occstan.results.loo import Loo, leave_one_out, rank_models
-from occstan.results.psis import psis_loo
+from occstan.posterior.loo import Loo, leave_one_out, rank_models
+from occstan.posterior.psis import psis_loo
 
 
 @pytest.mark.parametrize("draws", [100, 1000, 4000])

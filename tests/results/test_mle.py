@@ -9,8 +9,8 @@ from scipy.special import expit
 from occstan.model.formulas import build_design
 from occstan.model.likelihood import site_terms
 from occstan.model.regression import logistic_regression
+from occstan.readers.read import read_survey
 from occstan.results.mle import fit_mle
-from occstan.survey.read import read_survey
 
 
 def mle(survey, **options):

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from occstan.errors import InputError
 from occstan.model.formulas import build_design
-from occstan.results.predictions import predict
+from occstan.posterior.predictions import predict
 from tests.model.test_formulas import SURVEY
 
 SPECIES = ["wren", "robin"]

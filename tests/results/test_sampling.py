@@ -6,19 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from occstan.engines import stan
-from occstan.engines.draws import Draws
-from occstan.engines.run import sample
-from occstan.engines.sampler import STUDY_SAMPLERS, Sampler
 from occstan.errors import SamplingError
+from occstan.inference import stan
+from occstan.inference.draws import Draws
+from occstan.inference.engines import sample
+from occstan.inference.run import Posterior
+from occstan.inference.sampler import STUDY_SAMPLERS, Sampler
+from occstan.inference.stopping import STUDY_STANDARD, sample_posterior
 from occstan.model.formulas import build_design
 from occstan.model.model import Model
 from occstan.model.priors import Priors
 from occstan.model.simulate import simulate_detections
-from occstan.results.posterior import Posterior
-from occstan.results.sampling import STUDY_STANDARD, sample_posterior
+from occstan.readers.read import read_survey
 from occstan.study.simulate import balanced_design
-from occstan.survey.read import read_survey
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 import occstan
 from occstan.cli import app
-from occstan.figures.study.heatmaps import plot_heatmaps
-from occstan.figures.study.lines import plot_lines
+from occstan.report.figures.study.heatmaps import plot_heatmaps
+from occstan.report.figures.study.lines import plot_lines
 
 # Written by the first release. Every later one must open it, so never write it again.
 FORMAT_1 = Path(__file__).parent / "format1"

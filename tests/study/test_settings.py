@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from occstan import InputError
-from occstan.engines.sampler import STUDY_SAMPLERS
+from occstan.inference.sampler import STUDY_SAMPLERS
 from occstan.study.settings import Study, read_study
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"

@@ -1,1 +1,0 @@
-"""The only code that knows CmdStan, its compiler and JAGS."""

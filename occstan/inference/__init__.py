@@ -1,0 +1,1 @@
+"""From a model to its draws or estimates. Only this knows CmdStan and JAGS."""

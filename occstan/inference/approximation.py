@@ -1,0 +1,124 @@
+"""A quick normal approximation to the posterior, from which Stan takes its coordinates.
+
+It only decides how fast Stan samples: the posterior is exact however rough this is.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from occstan.inference.information import score_and_information
+from occstan.inference.statistics import Statistics
+from occstan.model.design import Array
+from occstan.model.model import Model
+from occstan.model.priors import Priors
+
+# The share taken of each step. Whole ones can swing to and fro where detections are very few.
+PACES = (1, 1, 1, 1, 0.5, 0.5, 0.5)
+SIGMA_GRID = np.geomspace(0.02, 10, 40)
+# A likelihood that only rises, as for a species seen everywhere, is taken to peak this far away.
+FARTHEST_PEAK = 4.0
+# With few sites a likelihood is a plateau, not a bell, so curvature overstates what it says.
+# These allow for that. They were tuned on surveys simulated across the published grid, and fade
+# away past its largest design.
+FEW_SITES = 40
+WEAK_INFORMATION = 3.0  # is halved; much more than this is left nearly whole
+MU_WIDENING = 0.7
+SIGMA_WIDENING = 0.2
+SIGMA_LIFT = 1.0  # in standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Approximation:
+    """Named as in the Stan programs' data block.
+
+    Attributes:
+        information, pull: species x coefficient; the log-likelihood of a coefficient b is
+            roughly pull * b - information * b^2 / 2.
+        mixing: a square root of the mean correlation among one species' coefficients.
+        mu_centre, mu_spread: the community's means, and a square root of their covariance.
+        sigma_centre, sigma_spread: the mean and standard deviation of each asinh(sigma).
+    """
+
+    information: Array
+    pull: Array
+    mixing: Array
+    mu_centre: Array
+    mu_spread: Array
+    sigma_centre: Array
+    sigma_spread: Array
+
+
+def approximate(model: Model, statistics: Statistics) -> Approximation:
+    """Alternate a Fisher-scoring step for each species with an update of the community."""
+    priors, pooled = model.priors, model.pooled
+    sparse = min(1, FEW_SITES / statistics.sites.sum())
+    mode = np.zeros_like(statistics.linear)
+    mu = np.zeros(len(pooled))
+    sd = np.where(pooled, min(1, priors.sd_scale), priors.coefficient_sd)
+    sigma_centre = sigma_spread = np.zeros(0)
+
+    for pace in PACES:
+        precision = sd**-2.0
+        score, fisher = score_and_information(statistics, mode)
+        covariance = np.linalg.inv(fisher + np.diag(precision))
+        step = (covariance @ (score - (mode - mu) * precision)[..., None])[..., 0]
+        step *= pace / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
+        mode = mode + step
+
+        variance = np.diagonal(covariance, axis1=1, axis2=2)
+        # The likelihood's own slope: short of the peak, the prior's does not balance it.
+        slope = score - (fisher @ step[..., None])[..., 0]
+        information = np.maximum(1 / variance - precision, np.abs(slope) / FARTHEST_PEAK)
+        pull = information * mode + slope
+        if pooled.any():
+            mu[pooled], sigma_centre, sigma_spread = _community(
+                information[:, pooled], pull[:, pooled], model.sigma_shares, priors
+            )
+            lifted = sigma_centre + sparse * SIGMA_LIFT * sigma_spread
+            sd[pooled] = np.sinh(lifted) @ model.sigma_shares
+
+    spread = np.sqrt(variance)
+    correlation = (covariance / spread[:, :, None] / spread[:, None, :]).mean(axis=0)
+    on_mu = (np.diag(precision) - covariance * np.outer(precision, precision)).sum(axis=0)
+    mu_precision = on_mu[np.ix_(pooled, pooled)] + np.eye(pooled.sum()) / priors.mean_sd**2
+    trust = np.where(pooled, information / (information + sparse * WEAK_INFORMATION), 1)
+    return Approximation(
+        information=trust * information,
+        pull=trust * pull,
+        mixing=_power(correlation, 0.5),
+        mu_centre=mu[pooled],
+        mu_spread=(1 + sparse * MU_WIDENING) * _power(mu_precision, -0.5),
+        sigma_centre=sigma_centre,
+        sigma_spread=(1 + sparse * SIGMA_WIDENING) * sigma_spread,
+    )
+
+
+def _community(
+    information: Array, pull: Array, shares: Array, priors: Priors
+) -> tuple[Array, Array, Array]:
+    """Each mu's mean, and each asinh(sigma)'s mean and sd, by summing over a grid of sigmas."""
+    grid = SIGMA_GRID * min(1, priors.sd_scale)
+    variance = grid[:, None, None] ** 2
+    shrinkage = 1 / (1 + variance * information)
+    mu_precision = priors.mean_sd**-2 + (information * shrinkage).sum(axis=1)
+    mu = (pull * shrinkage).sum(axis=1) / mu_precision
+    evidence = (np.log(shrinkage) + variance * pull**2 * shrinkage).sum(axis=1)
+    evidence += mu**2 * mu_precision - np.log(mu_precision)
+
+    prior = grid / (1 + (grid / priors.sd_scale) ** 2)
+    log_weight = evidence @ shares.T / 2 + np.log(prior)[:, None]
+    weight = np.exp(log_weight - log_weight.max(axis=0))
+    weight /= weight.sum(axis=0)
+    u = np.arcsinh(grid)
+    centre = u @ weight
+    # The grid cannot show a spread finer than its own steps.
+    squares = (u[:, None] - centre) ** 2 + (
+        np.tanh(u)[:, None] * np.log(grid[1] / grid[0])
+    ) ** 2 / 12
+    return (weight @ shares * mu).sum(axis=0), centre, np.sqrt((weight * squares).sum(axis=0))
+
+
+def _power(symmetric: Array, exponent: float) -> Array:
+    values, vectors = np.linalg.eigh(symmetric)
+    return vectors * values**exponent @ vectors.T

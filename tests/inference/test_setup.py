@@ -1,0 +1,164 @@
+"""The cache, the toolchain and the programs that they run."""
+
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from occstan.errors import SamplingError, SetupError
+from occstan.inference.toolchain import conda
+from occstan.inference.toolchain.build import SOURCES
+from occstan.inference.toolchain.cache import cached
+from occstan.inference.toolchain.cmdstan import find_toolchain
+from occstan.inference.toolchain.process import run_all, side_by_side
+from occstan.model.model import MODELS
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("OCCSTAN_CACHE", str(tmp_path / "a cache"))
+    return tmp_path / "a cache"
+
+
+def test_processes_that_start_together_make_an_entry_once(cache, tmp_path):
+    script = (
+        "import time; from occstan.inference.toolchain.cache import cached\n"
+        "def make(folder): print('made'); time.sleep(0.5); (folder / 'x').write_text('whole')\n"
+        "print((cached('entry', make) / 'x').read_text())"
+    )
+    outputs = run_all([[sys.executable, "-c", script]] * 3, tmp_path, cores=3)
+    assert "".join(outputs).count("made") == 1
+    assert all("whole" in output for output in outputs)
+
+
+def test_an_interrupted_entry_is_made_again_from_nothing(cache):
+    script = (
+        "import os; from occstan.inference.toolchain.cache import cached\n"
+        "cached('entry', lambda folder: ((folder / 'half').touch(), os._exit(9)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    assert (cache / "entry/half").exists()
+    folder = cached("entry", lambda folder: (folder / "whole").touch())
+    assert (folder / "whole").exists() and not (folder / "half").exists()
+
+
+def test_a_cache_that_cannot_be_written_says_what_to_set(cache):
+    cache.write_text("a file is in the way")
+    with pytest.raises(SetupError, match="set OCCSTAN_CACHE"):
+        cached("entry", print)
+
+
+def test_a_failed_download_says_what_to_do(cache, monkeypatch):
+    async def offline(specs, prefix):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(conda, "_install", offline)
+    with pytest.raises(SetupError, match=r"(?s)no route.*occstan setup"):
+        conda.environment("anything", ["anything"])
+
+
+def test_a_named_cmdstan_is_used_and_checked(tmp_path, monkeypatch):
+    monkeypatch.setenv("CMDSTAN", str(tmp_path))
+    with pytest.raises(SetupError, match="not a built CmdStan"):
+        find_toolchain()
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/stanc").touch()
+    (tmp_path / "bin/stanc.exe").touch()
+    (tmp_path / "stan/lib/stan_math/lib/tbb_2020.3/include").mkdir(parents=True)
+    (tmp_path / "makefile").write_text("CMDSTAN_VERSION := 2.36.0\n")
+    with pytest.raises(SetupError, match=r"older than 2\.37"):
+        find_toolchain()
+    (tmp_path / "makefile").write_text("CMDSTAN_VERSION := 2.38.0\n")
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(SetupError, match="no-such-compiler"):
+        find_toolchain()
+    monkeypatch.setenv("CXX", f'"{sys.executable}"')
+    toolchain = find_toolchain()
+    assert (toolchain.cmdstan, toolchain.version) == (tmp_path.resolve(), "2.38.0")
+
+    # Builds run in another folder, so a relative path must not reach them.
+    python = Path(sys.executable)
+    monkeypatch.chdir(python.parent)
+    (tmp_path / "make").mkdir()
+    (tmp_path / "make/local").write_text(
+        f"TBB_LIB=\n  CXX = ./{python.name} -m64 # mine\n#CXX=no\n"
+    )
+    toolchain = find_toolchain()
+    assert toolchain.compiler == (str(Path.cwd() / python.name), "-m64")
+    assert toolchain.tbb_library == toolchain.cmdstan / "stan/lib/stan_math/lib/tbb"
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_matrix_has_the_fast_layout(name, tmp_path):
+    flags = ["--O1", "--debug-mem-patterns", "--include-paths=.", f"--o={tmp_path / 'm.cpp'}"]
+    [report] = run_all([[find_toolchain().stanc, *flags, f"{name}.stan"]], SOURCES)
+    assert "coefficients: SoA" in report and "AoS" not in report
+
+
+def test_a_timeout_leaves_no_program_running(tmp_path):
+    before = set(psutil.Process().children())
+    with pytest.raises(SamplingError, match="timed out"):
+        run_all([[sys.executable, "-c", "while True: pass"]] * 3, tmp_path, cores=2, timeout=0.2)
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_program_that_is_gone_is_no_failure_of_the_fit(tmp_path):
+    with pytest.raises(SetupError, match=r"Cannot start .*gone"):
+        run_all([[tmp_path / "gone"]], tmp_path)
+
+
+def test_a_failure_shows_what_the_program_said(tmp_path):
+    with pytest.raises(SamplingError, match="out of memory"):
+        run_all([[sys.executable, "-c", "raise SystemExit('out of memory')"]], tmp_path)
+
+
+def test_a_launchers_own_programs_are_ended_with_it(tmp_path):
+    launcher = (
+        "import pathlib, subprocess, sys\n"
+        "child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(60)'])\n"
+        "pathlib.Path('half').write_text(str(child.pid)); pathlib.Path('half').rename('pid')\n"
+        "child.wait()"
+    )
+    failing = "import os, time\nwhile not os.path.exists('pid'): time.sleep(0.01)\nexit('broken')"
+    with pytest.raises(SamplingError, match="broken"):
+        run_all([[sys.executable, "-c", code] for code in (failing, launcher)], tmp_path, cores=2)
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int((tmp_path / "pid").read_text()))
+        with suppress(psutil.TimeoutExpired):
+            child.wait(2)
+        assert child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_program_that_the_system_kills_points_to_memory(tmp_path):
+    with pytest.raises(SamplingError, match="want of memory"):
+        run_all([[sys.executable, "-c", "import psutil; psutil.Process().kill()"]], tmp_path)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_failure_ends_the_programs_of_the_other_threads(tmp_path, order):
+    def work(code):
+        return run_all([[sys.executable, "-c", code]] * 2, tmp_path, cores=2, timeout=30)
+
+    codes = ["raise SystemExit('broken')", "import time; time.sleep(3600)"]
+    before = set(psutil.Process().children())
+    with pytest.raises(SamplingError, match="broken"):
+        side_by_side(work, codes[::order], 2)
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_program_links_where_the_compilers_path_has_a_space(tmp_path, monkeypatch):
+    """conda writes its prefix into the compiler's specs as it installs; this does the same."""
+    monkeypatch.delenv("CMDSTAN", raising=False)
+    toolchain = find_toolchain()
+    prefix = toolchain.cmdstan.parents[1]
+    installed = next(prefix.glob("lib/gcc/*/*/specs")).read_text()
+    specs = tmp_path / "installed.specs"
+    specs.write_text(installed.replace(str(prefix), "/a user").replace("%include", "#include"))
+    (tmp_path / "main.cpp").write_text("int main() { return 0; }")
+    link = [*toolchain.compile, f"-specs={specs}", "main.cpp", "-o", "main"]
+    with pytest.raises(SamplingError, match="user/lib"):
+        run_all([link], tmp_path)
+    run_all([[*link, *toolchain.libraries], [tmp_path / "main"]], tmp_path)
