@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,14 +18,18 @@ MISSING = -1
 class Survey:
     """Which species were detected at each visit to each site.
 
+    A *unit* is one site in one season in which it was visited.
+
     Attributes:
         species: a row for each species, indexed by name, with any traits as columns.
-        sites: a row for each site, indexed by name, with its covariates.
-        visits: a row for each visit made, sorted by site: `site`, `visit`, then covariates.
+        sites: a row for each site, indexed by name, with the covariates that never change.
+        visits: a row for each visit made, sorted by unit: `site`, `season` if there are
+            seasons, `visit`, then covariates.
         detections: species by visits; 1, 0, or `MISSING` where a species was not looked for.
         notes: plain sentences on how the files were read, for the report to pass on.
         problems: for each column with a gap or a stray word, why no model can use it.
         kinds: how each covariate was read; see `kind`.
+        seasons: the seasons' names in time order; empty for a survey of one season.
     """
 
     species: pd.DataFrame
@@ -34,13 +39,39 @@ class Survey:
     notes: tuple[str, ...] = ()
     problems: Mapping[str, str] = field(default_factory=dict)
     kinds: Mapping[str, str] = field(default_factory=dict)
+    seasons: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def visit_site(self) -> NDArray[np.intp]:
         """The position in `sites` of each visit's site."""
         return self.sites.index.get_indexer(pd.Index(self.visits["site"]))
 
-    @property
+    @cached_property
+    def visit_unit(self) -> NDArray[np.intp]:
+        """The position in `units` of each visit's unit."""
+        if not self.seasons:
+            return self.visit_site
+        season = pd.Index(self.seasons).get_indexer(pd.Index(self.visits["season"]))
+        unit = self.visit_site * len(self.seasons) + season
+        return np.cumsum(np.diff(unit, prepend=-1) != 0) - 1
+
+    @cached_property
+    def unit_starts(self) -> NDArray[np.intp]:
+        """The position in `visits` of each unit's first visit."""
+        return np.flatnonzero(np.diff(self.visit_unit, prepend=-1))
+
+    @cached_property
+    def units(self) -> pd.DataFrame:
+        """A row for each unit: its `site`, and its `season` if there are seasons."""
+        keys = ["site", "season"] if self.seasons else ["site"]
+        return self.visits[keys].iloc[self.unit_starts].reset_index(drop=True)
+
+    @cached_property
+    def detected_at_unit(self) -> NDArray[np.bool_]:
+        """Species by units: whether the species was detected there at least once."""
+        return np.logical_or.reduceat(self.detections == 1, self.unit_starts, axis=1)
+
+    @cached_property
     def detection_counts(self) -> NDArray[np.int64]:
         """The number of visits at which each species was detected."""
         return np.count_nonzero(self.detections == 1, axis=1)
@@ -82,9 +113,8 @@ class Survey:
         return "number" if pd.api.types.is_numeric_dtype(column) else "text"
 
     def naive_occupancy(self) -> pd.DataFrame:
-        """By species: detections, sites with one, and their share of the sites surveyed for it."""
-        starts = np.flatnonzero(np.diff(self.visit_site, prepend=-1))
-        highest = np.maximum.reduceat(self.detections, starts, axis=1)
+        """By species: detections, units with one, and their share of the units surveyed for it."""
+        highest = np.maximum.reduceat(self.detections, self.unit_starts, axis=1)
         sites = pd.Series((highest == 1).sum(axis=1), index=self.species.index)
         return pd.DataFrame(
             {
@@ -100,7 +130,9 @@ class Survey:
 
     @property
     def headline(self) -> str:
+        seasons = f"{len(self.seasons):,} seasons, {len(self.units):,} site-seasons, "
         return (
             f"{len(self.species):,} species, {len(self.sites):,} sites, "
+            f"{seasons if self.seasons else ''}"
             f"{len(self.visits):,} visits made, {self.detection_counts.sum():,} detections"
         )
