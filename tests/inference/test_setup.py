@@ -1,5 +1,6 @@
 """The cache, the toolchain and the programs that they run."""
 
+import resource
 import subprocess
 import sys
 from contextlib import suppress
@@ -8,12 +9,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from occstan.errors import SamplingError, SetupError
+from occstan.errors import OccstanError, SamplingError, SetupError
 from occstan.inference.toolchain import conda
 from occstan.inference.toolchain.build import SOURCES
 from occstan.inference.toolchain.cache import cached
 from occstan.inference.toolchain.cmdstan import find_toolchain
-from occstan.inference.toolchain.process import run_all, side_by_side
+from occstan.inference.toolchain.process import run_all, side_by_side, workspace
 from occstan.model.model import MODELS
 
 
@@ -96,6 +97,28 @@ def test_every_matrix_has_the_fast_layout(name, tmp_path):
     flags = ["--O1", "--debug-mem-patterns", "--include-paths=.", f"--o={tmp_path / 'm.cpp'}"]
     [report] = run_all([[find_toolchain().stanc, *flags, f"{name}.stan"]], SOURCES)
     assert "coefficients: SoA" in report and "AoS" not in report
+
+
+def test_a_workspace_is_removed_and_passes_on_a_fits_own_failure():
+    with pytest.raises(SamplingError, match="diverged"), workspace() as folder:
+        (folder / "chain.csv").write_text("1")
+        raise SamplingError("diverged")
+    assert not folder.exists()
+
+
+def test_a_workspace_tells_want_of_room_from_a_failed_fit():
+    """As with a quota, writes fail though the disk reports plenty of free space."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, limits[1]))
+    try:
+        with (
+            pytest.raises(OccstanError, match="Cannot write temp") as caught,
+            workspace() as folder,
+        ):
+            run_all([[sys.executable, "-c", "open('draws', 'wb').write(bytes(10**7))"]], folder)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not isinstance(caught.value, SamplingError) and not folder.exists()
 
 
 def test_a_timeout_leaves_no_program_running(tmp_path):

@@ -1,24 +1,27 @@
 """Running other programs, so that none outlives the call."""
 
+import os
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import TypeVar
 
 import psutil
 
-from occstan.errors import SamplingError, SetupError
+from occstan.errors import OccstanError, SamplingError, SetupError
 
 Command = Sequence[str | Path]
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 LOG_TAIL = 2000
 POLL_SECONDS = 0.1
+PROBE_BYTES = 1_000_000
 KILLED = -9  # by SIGKILL, which Windows does not define
 
 # Set when a `side_by_side` that this thread works for has failed or been interrupted.
@@ -27,6 +30,34 @@ _abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
 class ProgramError(SamplingError):
     """A program failed. The message ends with the last of its output."""
+
+
+def no_room(error: OSError) -> OccstanError:
+    """Not a `SamplingError`, so that a study stops and does not keep it as a failed fit."""
+    return OccstanError(
+        f"Cannot write temporary files: {error}. Free some space there, or set TMPDIR to another "
+        "folder, and run this again."
+    )
+
+
+@contextmanager
+def workspace() -> Iterator[Path]:
+    """A temporary folder for one run. An `OSError` within, or a full disk, raises `no_room`."""
+    try:
+        with TemporaryDirectory(prefix="occstan-") as name:
+            folder = Path(name)
+            try:
+                yield folder
+            except SamplingError:
+                # A sampler does not say that it could not write, and the free space that a disk
+                # reports ignores quotas and limits on files. So carry on where it stopped.
+                files = [path for path in folder.rglob("*") if path.is_file()]
+                largest = max(files, key=os.path.getsize, default=folder / "probe")
+                with largest.open("ab") as file:
+                    file.write(os.urandom(PROBE_BYTES))  # A disk may compress zeros.
+                raise
+    except OSError as error:
+        raise no_room(error) from error
 
 
 def side_by_side(work: Callable[[Item], Value], items: Sequence[Item], count: int) -> list[Value]:
