@@ -1,6 +1,5 @@
 """Stan beside JAGS: the tables, the verdict in words, the figure and saving."""
 
-import os
 import sys
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,13 +15,13 @@ from occstan.inference.sampler import Sampler
 from occstan.model.formulas import Formulas
 from occstan.model.labels import MODEL_LABELS
 from occstan.model.priors import Priors
-from occstan.results.folder import check_folder, writing
+from occstan.results.folder import Record
+from occstan.results.saveable import Saveable
 from occstan.words import paragraphs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FILES = ("effects.csv", "agreement.csv", "samplers.csv", "samplers.png", "summary.txt")
 ENGINE_LABELS = {"stan": "Stan", "jags": "JAGS"}
 # Past this R-hat, or short of this ESS, a run's own Monte Carlo error cannot be trusted.
 POOR_RHAT, POOR_ESS = 1.1, 100
@@ -30,7 +29,7 @@ MOST_NAMED = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SamplerComparison:
+class SamplerComparison(Saveable):
     """One model's treatment effects from Stan and from JAGS.
 
     Attributes:
@@ -48,6 +47,8 @@ class SamplerComparison:
     seed: int
     versions: dict[str, str]
     notes: tuple[str, ...] = ()
+
+    kind = "samplers"
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
@@ -140,29 +141,26 @@ class SamplerComparison:
         labelled = self.effects.assign(engine=self.effects["engine"].map(ENGINE_LABELS))
         return plot_samplers(labelled, self.agreement)
 
-    @staticmethod
-    def check_folder(folder: str | os.PathLike[str]) -> None:
-        """Refuse, before any work is done, a folder that `save` would refuse."""
-        check_folder(Path(folder).expanduser(), FILES, "samplers")
+    @classmethod
+    def _file_names(cls) -> list[str]:
+        return ["effects.csv", "agreement.csv", "samplers.csv", "samplers.png", "summary.txt"]
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the tables, the figure and the verdict. Other files there are left alone."""
-        from occstan.report.figures.style import save
-
-        self.check_folder(folder)
-        record = {
-            "kind": "samplers",
+    def _record(self) -> Record:
+        return {
             "seed": self.seed,
             "formulas": self.formulas.model_dump(mode="json"),
             "priors": self.priors.model_dump(),
             "samplers": {engine: run.model_dump() for engine, run in self.settings.items()},
             "versions": self.versions,
         }
-        with writing(Path(folder).expanduser(), FILES, record) as new:
-            for name in ("effects", "agreement", "samplers"):
-                write_csv(getattr(self, name), new / f"{name}.csv")
-            save(self.plot(), new / "samplers.png")
-            (new / "summary.txt").write_text(f"{self}\n", encoding="utf-8")
+
+    def _write(self, folder: Path) -> None:
+        from occstan.report.figures.style import save
+
+        for name in ("effects", "agreement", "samplers"):
+            write_csv(getattr(self, name), folder / f"{name}.csv")
+        save(self.plot(), folder / "samplers.png")
+        (folder / "summary.txt").write_text(f"{self}\n", encoding="utf-8")
 
     def __repr__(self) -> str:
         texts = [

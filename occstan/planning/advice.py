@@ -1,9 +1,8 @@
 """The designs that were tried and the one that is recommended: printing, drawing and saving."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
@@ -12,7 +11,8 @@ from occstan.files import write_csv
 from occstan.planning import recommendation
 from occstan.planning.brief import Brief
 from occstan.planning.goals import GOALS
-from occstan.results.folder import check_folder, writing
+from occstan.results.folder import Record
+from occstan.results.saveable import Saveable
 from occstan.study.metrics import margin
 from occstan.words import amount, paragraphs
 
@@ -20,11 +20,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 COLUMNS = ["sites", "visits", "cost", "model", "value", "mcse", "recommended"]
-FILES = ("designs.csv", "designs.png", "recommendation.txt", "report.html")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DesignAdvice:
+class DesignAdvice(Saveable):
     """The answer of `design`.
 
     Attributes:
@@ -41,7 +40,7 @@ class DesignAdvice:
     notes: list[str]
     versions: dict[str, str]
 
-    kind: ClassVar[str] = "design"
+    kind = "design"
 
     @property
     def seed(self) -> int:
@@ -91,30 +90,27 @@ class DesignAdvice:
         return render("design.html", advice=self, goal=goal, rows=self._contenders, amount=amount)
 
     @classmethod
-    def check_folder(cls, folder: str | os.PathLike[str]) -> None:
-        """Refuse, before any work is done, a folder that `save` would refuse."""
-        check_folder(Path(folder).expanduser(), FILES, cls.kind)
+    def _file_names(cls) -> list[str]:
+        return ["designs.csv", "designs.png", "recommendation.txt", "report.html"]
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the table, figure and recommendation. Other files there are left alone."""
-        from occstan.report.figures.style import save
-
-        self.check_folder(folder)
-        record = {
-            "kind": self.kind,
+    def _record(self) -> Record:
+        return {
             "seed": self.seed,
             "brief": self.brief.model_dump(mode="json"),
             **{name: getattr(self, name) for name in ("about", "fits", "notes", "versions")},
             "trials": self.trials.astype(object).where(self.trials.notna(), None).to_dict("list"),
         }
-        with writing(Path(folder).expanduser(), FILES, record) as new:
-            write_csv(self.designs, new / "designs.csv")
-            save(self.plot(), new / "designs.png")
-            (new / "recommendation.txt").write_text(f"{self._words}\n", encoding="utf-8")
-            (new / "report.html").write_text(self.report(), encoding="utf-8")
+
+    def _write(self, folder: Path) -> None:
+        from occstan.report.figures.style import save
+
+        write_csv(self.designs, folder / "designs.csv")
+        save(self.plot(), folder / "designs.png")
+        (folder / "recommendation.txt").write_text(f"{self._words}\n", encoding="utf-8")
+        (folder / "report.html").write_text(self.report(), encoding="utf-8")
 
     @classmethod
-    def open(cls, folder: Path, record: dict[str, Any]) -> Self:
+    def open(cls, folder: Path, record: Record) -> Self:
         try:
             trials = pd.DataFrame(record["trials"]).astype({"value": float, "mcse": float})
             others = (record[name] for name in ("about", "fits", "notes", "versions"))

@@ -1,6 +1,7 @@
 """A study folder's record of what it holds, which keeps unlike results from being mixed."""
 
 import json
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,72 +9,58 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 import occstan
 from occstan.errors import InputError
-from occstan.files import atomic
 from occstan.inference.stopping import STUDY_STANDARD
-from occstan.results.folder import FORMAT, RECORD, read_record
+from occstan.results.folder import (
+    RECORD,
+    UNFINISHED,
+    Record,
+    check_folder,
+    locked,
+    read_record,
+    write_record,
+    writing,
+)
 from occstan.study.settings import Study
 from occstan.study.store import SCHEMAS, list_parts
 
-OUTPUTS = (*SCHEMAS, "summary.csv", "convergence.csv", "figures", "report.html")
-Record = dict[str, Any]
+FIGURES = (*map(str, range(2, 11)), *(f"S{number}" for number in range(1, 8)), "groups")
+SUMMARY_FILES = (
+    *("summary.csv", "convergence.csv", "report.html"),
+    *(f"figures/figure_{name}.{kind}" for name in FIGURES for kind in ("csv", "png", "pdf")),
+)
 
 
 def read_study_record(folder: Path) -> Record:
     record = read_record(folder)
     if record["kind"] != "study":
         raise InputError(f"{folder} holds a {record['kind']}, not a study. Choose another folder.")
-    return record
+    # Format 1 lacks only the checksums of the summary's files.
+    return {"files": None} | record
 
 
-def check_folder(folder: Path, study: Study) -> Record:
+def check_study_folder(folder: Path, study: Study, report: bool = False) -> Record:
     """The record that the folder will have, if the study may add to it. Nothing is written."""
-    settings, runs = _settings(study), []
-    if folder.is_file():
-        raise InputError(f"{folder} is a file. Name a folder for the results.")
+    settings, runs, files = _settings(study), [], {}
     if not (folder / RECORD).exists():
-        if taken := [name for name in OUTPUTS if (folder / name).exists()]:
-            raise InputError(
-                f"{folder} holds {', '.join(taken)}, which no study wrote. Choose another folder."
-            )
-    elif (record := read_study_record(folder)) and list_parts(folder):
-        before, runs = record["settings"], record["runs"]
-        # Communities that the folder has and the file lacks, or the reverse, are other cells.
-        settings["community"] = before["community"] | settings["community"]
-        before["community"] = settings["community"] | before["community"]
-        # JAGS runs as it is told to, whatever the standard.
-        shaping = [key for key in settings if key != "standard" or study.engine == "stan"]
-        changes = [
-            change
-            for key in shaping
-            for change in _differences(before.get(key), settings[key], (key,))
-        ]
-        if changes:
-            remedy = "Put the settings back"
-            if any(change.startswith("standard") for change in changes):
-                release = runs[0]["versions"]["occstan"]
-                remedy = f"The standard comes with the release: go on with occstan {release}"
-            raise InputError(
-                f"{folder} holds results that this study would not give:\n  "
-                + "\n  ".join(changes)
-                + f"\n{remedy}, or choose another folder."
-            )
-    return {
-        "kind": "study",
-        "format": FORMAT,
-        "settings": settings,
-        "thresholds": study.thresholds.model_dump(),
-        "runs": runs,
-    }
+        check_folder(folder, [*SCHEMAS, *SUMMARY_FILES], "study")
+    else:
+        record = read_study_record(folder)
+        files = record["files"]
+        check_folder(folder, SUMMARY_FILES if report else (), "study")
+        if list_parts(folder):
+            _check_settings(folder, record, settings, study.engine)
+            runs = record["runs"]
+            settings["community"] = record["settings"]["community"] | settings["community"]
+    thresholds = study.thresholds.model_dump()
+    return {"settings": settings, "thresholds": thresholds, "runs": runs, "files": files}
 
 
-def write_record(
-    folder: Path, record: Record, study: Study, text: str | None, versions: dict[str, str]
-) -> None:
+def add_run(folder: Path, study: Study, text: str | None, versions: dict[str, str]) -> None:
+    """Record a run that holds the folder's lock, and clear up after one that was killed."""
     run = {
         "id": uuid.uuid4().hex,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -81,28 +68,57 @@ def write_record(
         "study": study.model_dump(mode="json"),
         "study_file": text,
     }
-    with atomic(folder / RECORD) as partial:
-        content = json.dumps(record | {"runs": [*record["runs"], run]}, indent=1)
-        partial.write_text(content, encoding="utf-8")
+    with _holding_record(folder):
+        record = check_study_folder(folder, study)
+        write_record(folder, {"kind": "study", **record, "runs": [*record["runs"], run]})
+    for name in SCHEMAS:
+        _clear_unfinished(folder / name)
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Hold the folder for one run. The system lets go of it if the run is killed."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"Another run is adding to {folder}. Wait for it, or choose another folder."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
-    with lock:
-        for place in (folder, *(folder / name for name in OUTPUTS)):
-            for unfinished in filter(Path.is_file, place.glob(".partial-*")):
-                unfinished.unlink(missing_ok=True)
+def summarising(folder: Path) -> Iterator[Path]:
+    """Give an empty folder for the summary's files. A run may go on adding rows meanwhile."""
+    with _holding_record(folder), writing(folder, SUMMARY_FILES, read_study_record(folder)) as new:
+        yield new
+
+
+@contextmanager
+def _holding_record(folder: Path) -> Iterator[None]:
+    """A summary and the start of a run both change the record, so they take turns."""
+    with locked(folder, ".record.lock", wait=True):
+        _clear_unfinished(folder)
         yield
+
+
+def _clear_unfinished(place: Path) -> None:
+    for path in place.glob(f"{UNFINISHED}*"):
+        if path.is_file():
+            path.unlink(missing_ok=True)
+        else:
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def _check_settings(folder: Path, record: Record, settings: Record, engine: str) -> None:
+    # Communities that the folder has and the file lacks, or the reverse, are other cells.
+    theirs, ours = record["settings"]["community"], settings["community"]
+    before = record["settings"] | {"community": ours | theirs}
+    after = settings | {"community": theirs | ours}
+    # JAGS runs as it is told to, whatever the standard.
+    shaping = [key for key in after if key != "standard" or engine == "stan"]
+    changes = [
+        text for key in shaping for text in _differences(before.get(key), after[key], (key,))
+    ]
+    if not changes:
+        return
+    remedy = "Put the settings back"
+    if any(change.startswith("standard") for change in changes):
+        release = record["runs"][0]["versions"]["occstan"]
+        remedy = f"The standard comes with the release: go on with occstan {release}"
+    raise InputError(
+        f"{folder} holds results that this study would not give:\n  "
+        + "\n  ".join(changes)
+        + f"\n{remedy}, or choose another folder."
+    )
 
 
 def _settings(study: Study) -> Record:

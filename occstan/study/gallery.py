@@ -12,7 +12,7 @@ from scipy.special import expit
 from occstan.report.figures.study.heatmaps import plot_heatmaps
 from occstan.report.figures.study.lines import plot_lines
 from occstan.report.figures.study.species import plot_harmed, plot_intercepts, plot_true_effects
-from occstan.study.folder import Record
+from occstan.results.folder import Record
 from occstan.study.metrics import margin, passes_filter
 from occstan.study.store import CELL
 from occstan.study.summary import GROUP_SUBSET

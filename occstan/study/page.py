@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from occstan.model.labels import MODEL_LABELS
-from occstan.study.folder import Record
+from occstan.results.folder import Record
 from occstan.study.metrics import margin
 from occstan.study.store import CELL
 from occstan.study.summary import DESIGN

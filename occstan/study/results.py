@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.files import atomic, write_csv
+from occstan.files import write_csv
+from occstan.results.folder import Record
 from occstan.study import summary
-from occstan.study.folder import Record, read_study_record
+from occstan.study.folder import read_study_record, summarising
 from occstan.study.settings import Thresholds
 from occstan.study.store import CELL, list_parts, read_part, read_table, to_frame
 
@@ -90,17 +91,18 @@ class StudyResults:
         from occstan.report.render import render
         from occstan.study.page import page_values
 
-        write_csv(self.summary, self.path / "summary.csv")
-        write_csv(self.convergence, self.path / "convergence.csv")
-        images = []
-        for name, exhibit in self._exhibits.items():
-            stem = self.path / "figures" / f"figure_{name}"
-            write_csv(self._plain(exhibit.table), stem.with_suffix(".csv"))
-            save(exhibit.draw(), stem.with_suffix(".png"), stem.with_suffix(".pdf"))
-            images.append((name, exhibit, stem.with_suffix(".png").read_bytes()))
         values = page_values(self.record, self._summary, self.convergence, self.fits)
-        with atomic(self.path / "report.html") as partial:
-            partial.write_text(render("study.html", images=images, **values), encoding="utf-8")
+        with summarising(self.path) as new:
+            write_csv(self.summary, new / "summary.csv")
+            write_csv(self.convergence, new / "convergence.csv")
+            images = []
+            for name, exhibit in self._exhibits.items():
+                stem = new / "figures" / f"figure_{name}"
+                write_csv(self._plain(exhibit.table), stem.with_suffix(".csv"))
+                save(exhibit.draw(), stem.with_suffix(".png"), stem.with_suffix(".pdf"))
+                images.append((name, exhibit, stem.with_suffix(".png").read_bytes()))
+            page = render("study.html", images=images, **values)
+            (new / "report.html").write_text(page, encoding="utf-8")
 
     @property
     def thresholds(self) -> Thresholds:

@@ -7,9 +7,10 @@ from typing import Any
 
 import loky
 
+from occstan.results.folder import locked
 from occstan.study.backlog import Backlog
 from occstan.study.dispatch import progress_bar, run_jobs
-from occstan.study.folder import check_folder, locked, write_record
+from occstan.study.folder import add_run, check_study_folder
 from occstan.study.forecast import Forecast, forecast
 from occstan.study.jobs import prepare_worker
 from occstan.study.results import StudyResults
@@ -46,11 +47,9 @@ def run_study(
     study, text = read_study(file, replicates=replicates, species=species)
     folder, fitting = Path(out).expanduser(), study.fitting
     check_workers(workers, scheduler)
-    check_folder(folder, study)
+    check_study_folder(folder, study, report)
     name = hashlib.sha256(bytes(folder.resolve())).hexdigest()[:12]
     with locked(folder), open_workers(workers, scheduler, name) as pool:
-        # Checked again, since another run may have ended before the lock was taken.
-        record = check_folder(folder, study)
         backlog = Backlog(study, folder)
         total, needs = backlog.missing.size, (fitting.sampler.engine, fitting.models)
         versions: dict[str, str] = {}
@@ -58,7 +57,7 @@ def run_study(
             versions = prepare_worker(*needs)
         elif backlog.surveys_left:
             versions = pool.submit(prepare_worker, *needs).result()
-        write_record(folder, record, study, text, versions)
+        add_run(folder, study, text, versions)
         writer = Writer(folder, max(PART_ROWS, study.rows // MOST_PARTS))
         try:
             with progress_bar("Surveys", total, total - backlog.surveys_left, progress) as advance:
@@ -86,5 +85,5 @@ def forecast_study(
     check_workers(workers, None)
     folder = None if out is None else Path(out).expanduser()
     if folder is not None:
-        check_folder(folder, study)
+        check_study_folder(folder, study)
     return forecast(Backlog(study, folder), workers or loky.cpu_count())

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from occstan.errors import InputError, OccstanError
 from occstan.files import atomic
 from occstan.model.model import ModelName
-from occstan.results.folder import RECORD
+from occstan.results.folder import RECORD, read_record
 from occstan.study.jobs import Tables
 
 PART_ROWS = 50_000
@@ -209,12 +209,9 @@ class Writer:
         self.number, self.rows = number, {name: [s.empty_table()] for name, s in SCHEMAS.items()}
 
 
-def _claim(folder: Path) -> bytes | None:
-    """Each run writes its own record. The lock alone is not enough: it goes with the folder."""
-    try:
-        return (folder / RECORD).read_bytes()
-    except FileNotFoundError:
-        return None
+def _claim(folder: Path) -> object:
+    """Each run adds itself to the record. The lock alone is not enough: it goes with the folder."""
+    return read_record(folder).get("runs") if (folder / RECORD).exists() else None
 
 
 def to_arrow(tables: Tables) -> dict[str, pa.Table]:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from occstan.errors import InputError, OccstanError
-from occstan.results.folder import check_folder, read_record, writing
+from occstan.results.folder import FORMATS, check_folder, read_record, writing
 
 NAMES = ["effects.csv", "loo.csv"]
 
@@ -56,7 +56,7 @@ def test_an_interruption_leaves_no_folder_behind(tmp_path):
     assert contents(tmp_path) == {}
 
 
-@pytest.mark.parametrize("failing", range(7))
+@pytest.mark.parametrize("failing", range(6))
 def test_a_failure_at_any_move_leaves_the_old_result_whole(tmp_path, monkeypatch, failing):
     write(tmp_path, {"effects.csv": "1", "loo.csv": "1"})
     before, moves, replace = contents(tmp_path), iter(range(100)), Path.replace
@@ -83,7 +83,7 @@ def test_a_file_is_not_a_folder(tmp_path, below):
     ("record", "message"),
     [
         ('{"kind": "study", "format": 1}', "holds a study"),
-        ('{"kind": "fit", "format": 2}', "Upgrade"),
+        ('{"kind": "fit", "format": 99}', "Upgrade"),
         ('{"kind": "fit", "form', "damaged"),
         ("[]", "damaged"),
     ],
@@ -92,6 +92,44 @@ def test_a_folder_that_holds_something_else_is_refused(tmp_path, record, message
     (tmp_path / "occstan.json").write_text(record)
     with pytest.raises(InputError, match=message):
         check_folder(tmp_path, NAMES)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_each_kind_has_its_own_format(tmp_path, kind):
+    with writing(tmp_path, [], {"kind": kind}):
+        pass
+    assert read_record(tmp_path)["format"] == FORMATS[kind]
+    (tmp_path / "occstan.json").write_text(json.dumps({"kind": kind, "format": FORMATS[kind] + 1}))
+    with pytest.raises(InputError, match=f"up to format {FORMATS[kind]}. Upgrade"):
+        read_record(tmp_path)
+
+
+def test_the_record_is_there_at_every_moment(tmp_path, monkeypatch):
+    write(tmp_path, {"effects.csv": "1"})
+    seen, replace = [], Path.replace
+
+    def look(source, target):
+        replace(source, target)
+        seen.append((tmp_path / "occstan.json").exists())
+
+    monkeypatch.setattr(Path, "replace", look)
+    write(tmp_path, {"effects.csv": "2"})
+    assert set(seen) == {True}
+
+
+def test_files_are_staged_in_a_folder_that_is_as_open_as_any_other(tmp_path):
+    """On Windows a file keeps the permissions of the folder in which it was made."""
+    (tmp_path / "plain").mkdir()
+    with writing(tmp_path, NAMES, {"kind": "fit"}) as new:
+        assert (
+            new.stat().st_mode == new.parent.stat().st_mode == (tmp_path / "plain").stat().st_mode
+        )
+
+
+def test_a_file_is_not_a_subfolder(tmp_path):
+    (tmp_path / "figures").write_text("mine")
+    with pytest.raises(InputError, match="holds figures, which"):
+        check_folder(tmp_path, ["figures/figure_2.png"], "study")
 
 
 def test_an_empty_folder_is_not_a_result(tmp_path):

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 
 import occstan
 from occstan import InputError, OccstanError, run_study
-from occstan.study.folder import locked
+from occstan.results.folder import locked
 from occstan.study.jobs import Job, run_job
 from occstan.study.runner import forecast_study
 from occstan.study.settings import read_study
@@ -55,7 +55,7 @@ def test_the_folder_keeps_the_study_file(tiny, folder, study_file, monkeypatch):
     file = study_file(tiny)
     monkeypatch.setenv("HOME", str(file.parent))
     record = run(f"~/{file.name}", folder).record
-    assert record["format"] == 1 and record["runs"][-1]["study_file"] == file.read_text()
+    assert record["format"] == 2 and record["runs"][-1]["study_file"] == file.read_text()
 
 
 def test_parts_and_workers_give_the_same_rows_and_nothing_is_redone(tiny, unbroken, tmp_path):
