@@ -19,7 +19,7 @@ from occstan.model.model import MODELS
 from occstan.planning.calibration import measure_risks, surveys_like
 from occstan.planning.communities import Pilot
 from occstan.planning.surveys import Fitter, Task, open_fitter
-from occstan.planning.trust import COMMUNITIES, QUESTIONS, answers
+from occstan.report.trust import COMMUNITIES, QUESTIONS, answers
 from occstan.study.settings import read_study
 from occstan.study.simulate import Cell
 

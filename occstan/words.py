@@ -3,6 +3,8 @@
 import textwrap
 from collections.abc import Iterable
 
+ENGINE_LABELS = {"stan": "Stan", "jags": "JAGS"}
+
 
 def listed(names: Iterable[str], at_most: int = 12) -> str:
     """As in "a, b and c", or "a, b and 7 more"."""

@@ -1,31 +1,27 @@
-"""Stan beside JAGS: the tables, the verdict in words, the figure and saving."""
+"""Stan beside JAGS: the tables, and printing, drawing and saving them."""
 
-import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from occstan.crosscheck.agreement import ASSUMED_ESS, MOST_ERRORS, agreement
 from occstan.files import write_csv
 from occstan.inference.sampler import Sampler
 from occstan.model.formulas import Formulas
-from occstan.model.labels import MODEL_LABELS
 from occstan.model.priors import Priors
+from occstan.report import crosscheck
 from occstan.results.folder import Record
 from occstan.results.saveable import Saveable
-from occstan.words import paragraphs
+from occstan.words import ENGINE_LABELS, paragraphs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-ENGINE_LABELS = {"stan": "Stan", "jags": "JAGS"}
 # Past this R-hat, or short of this ESS, a run's own Monte Carlo error cannot be trusted.
 POOR_RHAT, POOR_ESS = 1.1, 100
-MOST_NAMED = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,73 +61,34 @@ class SamplerComparison(Saveable):
     @property
     def findings(self) -> list[str]:
         """The verdict, in plain sentences."""
-        table, ran = self.agreement, "jags" in self.settings
+        table = self.agreement
         apart = table.loc[~table["agrees"], "species"].tolist()
-        sentence = f"Stan and JAGS agree on {len(table) - len(apart)} of {len(table)} effects"
-        if not ran:
-            sentences = [
-                f"{sentence}. The largest difference between their means is "
-                f"{table['difference_in_sd'].abs().max():.2f} posterior standard deviations. A "
-                "saved summary gives no Monte Carlo error, so JAGS is allowed that of "
-                f"{ASSUMED_ESS} effective draws, and the means may be {MOST_ERRORS} errors apart."
-            ]
-        else:
-            stan, jags = self.samplers["ess_per_second"]
-            second = "second" if sys.platform == "win32" else "CPU-second"
-            sentences = [
-                f"{sentence}, to within {MOST_ERRORS} Monte Carlo errors. The largest difference "
-                f"between their means is {table['z'].abs().max():.1f} errors.",
-                f"For its worst effect, Stan gave {stan:,.0f} effective draws a {second} and JAGS "
-                f"{jags:,.1f}: a ratio of {stan / jags:,.1f}.",
-            ]
-        if apart:
-            more = f" and {len(apart) - MOST_NAMED} more" * (len(apart) > MOST_NAMED)
-            advice = (
-                "JAGS explores long tails slowly and then understates its own error: run it longer."
-                if ran
-                else "Check the species order, and that JAGS had the model and priors below."
-            )
-            sentences.append(f"They differ on {', '.join(apart[:MOST_NAMED])}{more}. {advice}")
-        return sentences
+        speeds = self.samplers["ess_per_second"].tolist() if "jags" in self.settings else None
+        return crosscheck.findings(table, apart, speeds, MOST_ERRORS, ASSUMED_ESS)
 
     @property
     def warnings(self) -> list[str]:
         """What should make a reader doubt the verdict."""
-        sentences = [
-            f"{ENGINE_LABELS[run['engine']]} has not converged on every effect, so agreement with "
-            "it says little. Run it for longer."
-            for run in self.samplers.to_dict("records")
-            if np.fmax(run["rhat"], run["gelman_rubin"]) > POOR_RHAT or run["ess_bulk"] < POOR_ESS
-        ]
-        if self.divergences:
-            sentences.append(f"{self.divergences} of Stan's transitions diverged.")
-        return sentences
+        runs = self.samplers
+        rhat = runs[["rhat", "gelman_rubin"]].max(axis=1)
+        poor = (rhat > POOR_RHAT) | (runs["ess_bulk"] < POOR_ESS)
+        return crosscheck.warnings(runs.loc[poor, "engine"].tolist(), self.divergences)
 
     @property
     def method(self) -> str:
         """The model, priors, coding and runs."""
-        treatment, priors = self.formulas.treatment, self.priors
+        treatment = self.formulas.treatment
         assert treatment
-        codes = "0 and 1" if treatment.coding == "dummy" else "-1/2 and +1/2"
-        model = self.effects["model"].iloc[0]
-        stated = [f"unpooled coefficients Normal(0, sd {priors.coefficient_sd:g})"] * (
-            model != "msom"
-        ) + [
-            f"community means Normal(0, sd {priors.mean_sd:g})",
-            f"community sds half-Cauchy(0, {priors.sd_scale:g})",
-        ] * (model != "ssom")
-        runs = [
-            f"{ENGINE_LABELS[engine]} ran {run.chains} chains of {run.warmup:,} + "
-            f"{run.draws * run.thin:,} iterations and kept {run.draws:,} draws from each."
-            for engine, run in self.settings.items()
-        ]
-        return (
-            f"{'Both' if len(runs) == 2 else 'Stan'} fitted the {MODEL_LABELS[model]}, with "
-            f"occupancy {self.formulas.occupancy.text} plus the treatment, detection "
-            f"{self.formulas.detection.text}, and numeric covariates standardised. Coding: "
-            f"{treatment.coding}, so {treatment.column} {treatment.control} and "
-            f"{treatment.treated} are {codes}. Priors: {'; '.join(stated)}. {' '.join(runs)} "
-            f"Seed {self.seed}."
+        return crosscheck.method(
+            model=self.effects["model"].iloc[0],
+            occupancy=self.formulas.occupancy.text,
+            detection=self.formulas.detection.text,
+            treatment=treatment.column,
+            arms=(treatment.control, treatment.treated),
+            coding=treatment.coding,
+            priors=self.priors.model_dump(),
+            samplers={engine: run.model_dump() for engine, run in self.settings.items()},
+            seed=self.seed,
         )
 
     def plot(self) -> "Figure":

@@ -1,6 +1,6 @@
 """The designs that were tried and the one that is recommended: printing, drawing and saving."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -8,9 +8,9 @@ import pandas as pd
 
 from occstan.errors import InputError
 from occstan.files import write_csv
-from occstan.planning import recommendation
 from occstan.planning.brief import Brief
 from occstan.planning.goals import GOALS
+from occstan.report.recommendation import Recommendation
 from occstan.results.folder import Record
 from occstan.results.saveable import Saveable
 from occstan.study.metrics import margin
@@ -60,34 +60,25 @@ class DesignAdvice(Saveable):
     @property
     def findings(self) -> list[str]:
         """The recommendation, in plain sentences."""
-        return recommendation.recommend(self.trials, self.brief)
+        return self._recommendation.findings()
 
     @property
     def method(self) -> str:
-        return recommendation.method(self.brief, self.about, self.fits)
+        return self._recommendation.method(self.about, self.fits)
 
     def plot(self) -> "Figure":
         """Quality against cost, beside the designs that vied for the recommendation."""
         from occstan.report.figures.designs import plot_designs
 
-        goal, brief, contenders = GOALS[self.brief.goal], self.brief, self._contenders
-        model = contenders["model"].iloc[0]
-        return plot_designs(
-            self.trials[self.trials["model"] == model].assign(margin=margin),
-            contenders.assign(margin=margin),
-            goal.measure,
-            goal.label,
-            goal.is_share,
-            brief.budget,
-            brief.target,
-        )
+        said, contenders = self._recommendation, self._contenders.assign(margin=margin)
+        curve = said.trials[said.trials["model"] == contenders["model"].iloc[0]]
+        return plot_designs(curve, contenders, said.goal, self.brief.budget, self.brief.target)
 
     def report(self) -> str:
         """One self-contained HTML page."""
         from occstan.report.render import render
 
-        goal = GOALS[self.brief.goal]
-        return render("design.html", advice=self, goal=goal, rows=self._contenders, amount=amount)
+        return render("design.html", advice=self, said=self._recommendation, rows=self._contenders)
 
     @classmethod
     def _file_names(cls) -> list[str]:
@@ -117,6 +108,12 @@ class DesignAdvice(Saveable):
             return cls(trials, Brief(**record["brief"]), *others)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"The design in {folder} is damaged. Run it again.") from error
+
+    @property
+    def _recommendation(self) -> Recommendation:
+        brief, trials = self.brief, self.trials.assign(margin=margin)
+        within = len(brief.affordable(brief.budget or 0, brief.models))
+        return Recommendation(trials, brief.model_dump(), asdict(GOALS[brief.goal]), within)
 
     @property
     def _contenders(self) -> pd.DataFrame:

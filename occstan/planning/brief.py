@@ -10,6 +10,7 @@ from occstan.errors import InputError
 from occstan.model.model import ModelName
 from occstan.planning.goals import GOALS
 from occstan.planning.search import Option
+from occstan.spelling import option
 from occstan.words import amount
 
 VISITS = (2, 3, 4, 6, 8)
@@ -48,17 +49,15 @@ class Brief(BaseModel):
             return cls(**arguments)
         except ValidationError as error:
             problem = error.errors()[0]
-            name = str(problem["loc"][0]).replace("_", "-")
-            raise InputError(
-                f"--{name} cannot be {problem['input']!r}. {problem['msg']}."
-            ) from None
+            name = option(str(problem["loc"][0]))
+            raise InputError(f"{name} cannot be {problem['input']!r}. {problem['msg']}.") from None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if (self.budget is None) == (self.target is None):
             raise InputError(
-                "Give either --budget, for the best design within it, or --target, for the "
-                "cheapest design that reaches it."
+                f"Give either {option('budget')}, for the best design within it, or "
+                f"{option('target')}, for the cheapest design that reaches it."
             )
         if self.cost(1, 1) <= 0:
             raise InputError("Sites and visits cannot both be free. Give at least one a cost.")
@@ -75,11 +74,13 @@ class Brief(BaseModel):
                 f"sites with {min(self.visits)} visits each, costs {least}."
             )
         if self.goal != "species-power" and (self.focal, self.effect) != (None, None):
-            raise InputError("--focal and --effect go with the goal species-power only.")
+            raise InputError(
+                f"{option('focal')} and {option('effect')} go with the goal species-power only."
+            )
         if self.goal == "species-power" and not 0 < abs(self.effect or 0) < 1:
             raise InputError(
-                "The goal species-power needs --effect: the change in occupancy to detect, between "
-                "-1 and 1 and not 0. A fall from 50% to 20% of sites is -0.3."
+                f"The goal species-power needs {option('effect')}: the change in occupancy to "
+                "detect, between -1 and 1 and not 0. A fall from 50% to 20% of sites is -0.3."
             )
         return self
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from occstan.planning import trust
 from occstan.planning.calibration import COLUMNS, measure_risks, share_left_out, surveys_like
 from occstan.planning.communities import Pilot
 from occstan.planning.surveys import open_fitter
+from occstan.report import trust
 from occstan.results.comparison import Comparison
 from occstan.survey.survey import Survey
 from occstan.words import paragraphs

@@ -30,9 +30,6 @@ class Goal:
     replicates: int
     undetected: str
 
-    def shown(self, value: float) -> str:
-        return f"{value:.0%}" if self.is_share else f"{value:.3f}"
-
 
 GOALS = {
     "species-error": Goal(

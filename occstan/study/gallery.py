@@ -1,227 +1,75 @@
-"""The table behind each of a study's figures. Their numbers follow the published study's."""
+"""The rows behind a study's figures: margins of error, and samples of its species."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from scipy.special import expit
 
-from occstan.report.figures.study.heatmaps import plot_heatmaps
-from occstan.report.figures.study.lines import plot_lines
-from occstan.report.figures.study.species import plot_harmed, plot_intercepts, plot_true_effects
 from occstan.results.folder import Record
 from occstan.study.metrics import margin, passes_filter
 from occstan.study.store import CELL
-from occstan.study.summary import GROUP_SUBSET
+from occstan.study.summary import DESIGN, GROUP_SUBSET
 
-SCENARIO = ["community", "effect_mean", "effect_sd", "wrong_labels"]
-# Rows, and columns, of scenarios. A larger grid shows some, evenly spaced; tables hold them all.
-MOST_PANELS = 6
 INTERCEPT_DRAWS = 1000
 HARMED_SPECIES = 15
-# Each metric's name, and the height of its guide line.
-METRICS = {
-    "rmse": ("RMSE", None),
-    "coverage": ("Coverage of 95% intervals", 0.95),
-    "width": ("Width of 95% intervals", None),
-    "type1": ("Type 1 error", 0.05),
-    "type2": ("Type 2 error", None),
-    "pcc": ("Probability of the true sign", 0.5),
-}
-BRACKETS = "Monte Carlo standard errors are in brackets."
-BOLD = f"{BRACKETS} Bold: the 95% interval excludes zero."
-BARS = "Bars are 95% Monte Carlo intervals. One replicate alone gives none."
+Read = Callable[..., pd.DataFrame]
 
 
-@dataclass(frozen=True, eq=False)
-class Exhibit:
-    title: str
-    note: str
-    table: pd.DataFrame
-    draw: Callable[[], Figure]
+def figure_data(summary: pd.DataFrame, record: Record, read: Read) -> dict[str, Any]:
+    """The frames and plain values that the figures are drawn from."""
+    settings, subset = record["settings"], summary["subset"]
+    models = settings["models"]
+    pair = [name for name in models if name in ("ssom", "msom")] or models
+    cells = summary[CELL].drop_duplicates()
+    cell = cells[cells["wrong_labels"] == cells["wrong_labels"].min()].to_dict("records")[-1]
+    harmed, harmed_count = _harmed(read("effects", **cell), pair, record)
+    group = subset.str.removeprefix(GROUP_SUBSET).where(subset.str.startswith(GROUP_SUBSET))
+    return {
+        "summary": summary.assign(margin=margin, true_group=group),
+        "models": models,
+        "pair": pair,
+        "grouped": [name for name, each in settings["community"].items() if each["groups"]],
+        "intercepts": _intercepts(settings),
+        "intercept_draws": INTERCEPT_DRAWS,
+        "true_effects": _true_effects(read, species=summary["species"].min(), model=models[0]),
+        "harmed": harmed,
+        "harmed_count": harmed_count,
+        "harmed_cell": cell,
+    }
 
 
-class Gallery:
-    """Figures of one community size show the smallest, but for S1 and 10."""
-
-    def __init__(
-        self, summary: pd.DataFrame, record: Record, read: Callable[..., pd.DataFrame]
-    ) -> None:
-        self.summary, self.read = summary, read
-        self.settings, self.thresholds = record["settings"], record["thresholds"]
-        self.models = self.settings["models"]
-        self.grouped = [name for name, each in self.settings["community"].items() if each["groups"]]
-        self.small, self.large = int(summary["species"].min()), int(summary["species"].max())
-
-    def exhibits(self) -> dict[str, Exhibit]:
-        """Every figure for which the study has the models."""
-        found = {"2": self._intercepts(), "3": self._true_effects()}
-        found["4"] = self._detected("Species detected", self.small, ["all"])
-        found["5"] = self._detected("Rare species detected", self.small, ["rare"])
-        if {"ssom", "msom"} <= set(self.models):
-            found |= {"6": self._difference("all"), "7": self._difference("rare")}
-        if "msom" in self.models:
-            found["8"] = self._bias()
-        pair = [name for name in self.models if name in ("ssom", "msom")] or self.models
-        found |= {"9": self._harmed_sign(pair), "10": self._harmed_species(pair)}
-        found["S1"] = self._detected("Species detected", self.large, ["all", "rare"])
-        found |= {f"S{number}": self._metric(name) for number, name in enumerate(METRICS, 2)}
-        if self.summary["community"].isin(self.grouped).any():
-            found["groups"] = self._groups()
-        return found
-
-    def _intercepts(self) -> Exhibit:
-        rng, parts = np.random.default_rng(self.settings["seed"]), []
-        for name, community in sorted(self.settings["community"].items()):
-            for group in community["groups"] or [community | {"name": "", "share": 1}]:
-                size = max(1, round(INTERCEPT_DRAWS * group["share"]))
-                for process in ("occupancy", "detection"):
-                    logit = rng.normal(group[process]["mean"], group[process]["sd"], size)
-                    label = ": ".join(filter(None, (name, group["name"]))) or "all"
-                    columns = {"group": label, "process": process, "logit": logit}
-                    parts.append(pd.DataFrame(columns | {"probability": expit(logit)}))
-        table = pd.concat(parts, ignore_index=True)
-        frame = table.melt(["group", "process"], var_name="scale")
-        frame["row"] = frame["scale"].str.capitalize()
-        frame["column"] = frame["process"].str.capitalize()
-        title = f"Intercepts of {INTERCEPT_DRAWS:,} simulated species"
-        note = "Occupancy is at control sites, and detection is for one visit."
-        return Exhibit(title, note, table, partial(plot_intercepts, frame, title))
-
-    def _true_effects(self) -> Exhibit:
-        survey = {"species": self.small, "model": self.models[0]}
-        first = self.read("fits", **survey).drop_duplicates(SCENARIO)[[*CELL, "replicate"]]
-        rows = self.read("effects", **survey, replicate=first["replicate"].tolist()).merge(first)
-        table = rows[[*CELL, "replicate", "species_id", "group", "truth"]].assign(
-            occupancy=expit(rows["true_occupancy"])
-        )
-        title = f"True effects in one community of {self.small} species for each scenario"
-        note = "An effect is occupancy if treated minus occupancy if not."
-        frame = self._panels(table).astype({"group": "str"})
-        return Exhibit(title, note, table, partial(plot_true_effects, frame, title))
-
-    def _detected(self, title: str, species: int, subsets: list[str]) -> Exhibit:
-        table = self._select("species_detected", self.models[:1], subsets, species)
-        title = f"{title} at least once, in a community of {species}"
-        digits = 2 if "rare" in subsets else 1
-        draw = partial(
-            plot_heatmaps, self._panels(table), title, BRACKETS, "Mean number of species", digits
-        )
-        return Exhibit(title, BRACKETS, table.drop(columns="model"), draw)
-
-    def _difference(self, subset: str) -> Exhibit:
-        return self._signed(
-            self._select("rmse", ["ssom-msom"], [subset], self.small),
-            f"RMSE of SSOM minus RMSE of MSOM: {subset} species, in a community of {self.small}",
-            "\N{LEFTWARDS ARROW} SSOM better     MSOM better \N{RIGHTWARDS ARROW}",
-            digits=3,
-        )
-
-    def _bias(self) -> Exhibit:
-        return self._signed(
-            self._select("community_bias", ["msom"], ["all"], self.small),
-            f"Bias of MSOM's mean treatment coefficient, in a community of {self.small}",
-            "Median minus truth (logit)",
-            digits=2,
-        )
-
-    def _signed(self, table: pd.DataFrame, title: str, scale: str, digits: int) -> Exhibit:
-        frame = self._panels(table.assign(clear=table["value"].abs() > margin(table)))
-        draw = partial(plot_heatmaps, frame, title, BOLD, scale, digits, signed=True)
-        return Exhibit(title, BOLD, table, draw)
-
-    def _harmed_sign(self, models: list[str]) -> Exhibit:
-        table = self._select("pcc", models, ["harmed"], self.small)
-        frame = self._panels(table).rename(columns={"row": "column", "column": "row"})
-        title = f"Getting the sign of harmed species right, in a community of {self.small}"
-        draw = partial(
-            plot_lines, _with_bars(frame).assign(variant=""), title, BARS, *METRICS["pcc"]
-        )
-        return Exhibit(title, BARS, table, draw)
-
-    def _harmed_species(self, models: list[str]) -> Exhibit:
-        cells = self.summary[CELL].drop_duplicates()
-        cell = cells[cells["wrong_labels"] == cells["wrong_labels"].min()].to_dict("records")[-1]
-        rows = self.read("effects", **cell)
-        rows = rows[passes_filter(rows, CELL, self.thresholds["rhat"])]
-        rows = rows[rows["model"].isin(models) & (rows["truth"] < -self.thresholds["negligible"])]
-        key = ["replicate", "species_id"]
-        species = rows.drop_duplicates(key)
-        rng = np.random.default_rng(self.settings["seed"])
-        chosen = species.iloc[rng.permutation(len(species))[:HARMED_SPECIES]]
-        ranks = chosen.sort_values(["detections", *key])[key].assign(rank=range(len(chosen), 0, -1))
-        shown = ["model", "detections", "truth", "lower", "median", "upper"]
-        table = ranks.merge(rows[[*CELL, *key, *shown]], on=key)[[*CELL, *key, "rank", *shown]]
-        where = self._panels(pd.DataFrame([cell])).iloc[0]
-        title = (
-            f"{len(chosen)} of the {len(species):,} harmed species that were fitted, at random\n"
-            f"{cell['species']} species, {cell['sites']} sites, {cell['visits']} visits; "
-            + ", ".join(filter(None, where[["row", "column"]]))
-        )
-        note = "Species come from any of the cell's replicates."
-        return Exhibit(title, note, table, partial(plot_harmed, table, title))
-
-    def _metric(self, metric: str) -> Exhibit:
-        table = self._select(metric, self.models, ["all", "rare"])
-        frame = _with_bars(self._panels(table))
-        frame["variant"] = frame["species"].map("{} species".format)
-        title = f"{METRICS[metric][0]}: all and rare species"
-        # The long bars of rare species would flatten the other rows on one axis.
-        draw = partial(plot_lines, frame, title, BARS, *METRICS[metric], by="row")
-        return Exhibit(title, BARS, table, draw)
-
-    def _groups(self) -> Exhibit:
-        table = self.summary[
-            self.summary["subset"].str.startswith(GROUP_SUBSET)
-            & self.summary["model"].isin(self.models)
-            & self.summary["metric"].isin(["rmse", "coverage", "pcc"])
-            & (self.summary["species"] == self.small)
-        ]
-        # Labels reach no other model, so theirs are shown once.
-        fewest = table.groupby("community")["wrong_labels"].transform("min")
-        frame = _with_bars(table[(table["model"] == "grouped") | (table["wrong_labels"] == fewest)])
-        frame = frame.sort_values(["community", "wrong_labels"], kind="stable")
-        frame["row"] = frame["community"] + "\n" + frame["subset"].str.removeprefix(GROUP_SUBSET)
-        frame["column"] = frame["metric"].map(lambda name: METRICS[name][0])
-        frame["variant"] = frame["wrong_labels"].map("{:.0%} of labels wrong".format)
-        title = f"Accuracy of the effects in each group, in a community of {self.small}"
-        return Exhibit(title, BARS, table, partial(plot_lines, frame, title, BARS, "", by="col"))
-
-    def _select(
-        self, metric: str, models: list[str], subsets: list[str], species: int | None = None
-    ) -> pd.DataFrame:
-        rows = self.summary[self.summary["metric"] == metric]
-        rows = rows[rows["model"].isin(models) & rows["subset"].isin(subsets)]
-        return rows if species is None else rows[rows["species"] == species]
-
-    def _panels(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Label each row with its scenario's panel: the mean by row and the sd by column."""
-        frame = table.astype({"community": "str"}).sort_values(SCENARIO, kind="stable")
-        grouped = frame["community"].isin(self.grouped)
-        mean = frame["community"] + frame["effect_mean"].map(" effect mean {:g}".format)
-        frame["row"] = frame["community"].where(grouped, mean.str.strip())
-        frame["column"] = np.where(
-            grouped,
-            frame["wrong_labels"].map("{:.0%} of labels wrong".format),
-            frame["effect_sd"].map("effect sd {:g}".format),
-        )
-        for side in ("row", "column"):
-            labels = frame[side].unique()
-            shown = np.linspace(0, len(labels) - 1, min(len(labels), MOST_PANELS)).round()
-            frame = frame[frame[side].isin(labels[shown.astype(int)])]
-        if "subset" in frame and frame["subset"].nunique() > 1:
-            frame["row"] = frame["subset"] + " species\n" + frame["row"]
-            frame = frame.sort_values("subset", kind="stable")
-        return frame
+def _intercepts(settings: Record) -> pd.DataFrame:
+    rng, parts = np.random.default_rng(settings["seed"]), []
+    for name, community in sorted(settings["community"].items()):
+        for group in community["groups"] or [community | {"name": "", "share": 1}]:
+            size = max(1, round(INTERCEPT_DRAWS * group["share"]))
+            for process in ("occupancy", "detection"):
+                logit = rng.normal(group[process]["mean"], group[process]["sd"], size)
+                label = ": ".join(filter(None, (name, group["name"]))) or "all"
+                columns = {"group": label, "process": process, "logit": logit}
+                parts.append(pd.DataFrame(columns | {"probability": expit(logit)}))
+    return pd.concat(parts, ignore_index=True)
 
 
-def _with_bars(frame: pd.DataFrame) -> pd.DataFrame:
-    """No metric that is drawn with bars is below zero, and only RMSE and width can pass one."""
-    most = np.where(frame["metric"].isin(["rmse", "width"]), np.inf, 1)
-    return frame.assign(
-        lower=np.maximum(frame["value"] - margin(frame), 0),
-        upper=np.minimum(frame["value"] + margin(frame), most),
-    )
+def _true_effects(read: Read, **survey: object) -> pd.DataFrame:
+    """The species of the first survey of each scenario."""
+    scenario = [name for name in CELL if name not in DESIGN]
+    first = read("fits", **survey).drop_duplicates(scenario)[[*CELL, "replicate"]]
+    rows = read("effects", **survey, replicate=first["replicate"].tolist()).merge(first)
+    table = rows[[*CELL, "replicate", "species_id", "group", "truth"]]
+    return table.assign(occupancy=expit(rows["true_occupancy"]))
+
+
+def _harmed(rows: pd.DataFrame, models: list[str], record: Record) -> tuple[pd.DataFrame, int]:
+    """Some of one cell's harmed species, ranked by detections, and how many it has."""
+    thresholds, key = record["thresholds"], ["replicate", "species_id"]
+    rows = rows[passes_filter(rows, CELL, thresholds["rhat"])]
+    rows = rows[rows["model"].isin(models) & (rows["truth"] < -thresholds["negligible"])]
+    species = rows.drop_duplicates(key)
+    rng = np.random.default_rng(record["settings"]["seed"])
+    chosen = species.iloc[rng.permutation(len(species))[:HARMED_SPECIES]]
+    ranks = chosen.sort_values(["detections", *key])[key].assign(rank=range(len(chosen), 0, -1))
+    shown = ["rank", "model", "detections", "truth", "lower", "median", "upper"]
+    return ranks.merge(rows, on=key)[[*CELL, *key, *shown]], len(species)

@@ -13,13 +13,14 @@ from occstan.files import write_csv
 from occstan.results.folder import Record
 from occstan.study import summary
 from occstan.study.folder import read_study_record, summarising
+from occstan.study.gallery import figure_data
 from occstan.study.settings import Thresholds
 from occstan.study.store import CELL, list_parts, read_part, read_table, to_frame
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from occstan.study.gallery import Exhibit
+    from occstan.report.figures.study.exhibits import Exhibit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,12 +87,15 @@ class StudyResults:
         return exhibit.draw()
 
     def summarise(self) -> None:
-        """Write summary.csv, convergence.csv, the figures with their tables, and report.html."""
+        """Write summary.csv, convergence.csv, the figures and report.html: all, or none."""
         from occstan.report.figures.style import save
-        from occstan.report.render import render
-        from occstan.study.page import page_values
+        from occstan.report.study import study_page
 
-        values = page_values(self.record, self._summary, self.convergence, self.fits)
+        values = {
+            "record": self.record,
+            "wins": summary.wins(self._summary),
+            "replicates": self.fits.groupby(CELL)["replicate"].nunique(),
+        }
         with summarising(self.path) as new:
             write_csv(self.summary, new / "summary.csv")
             write_csv(self.convergence, new / "convergence.csv")
@@ -101,7 +105,7 @@ class StudyResults:
                 write_csv(self._plain(exhibit.table), stem.with_suffix(".csv"))
                 save(exhibit.draw(), stem.with_suffix(".png"), stem.with_suffix(".pdf"))
                 images.append((name, exhibit, stem.with_suffix(".png").read_bytes()))
-            page = render("study.html", images=images, **values)
+            page = study_page(self.convergence, self.fits, images=images, **values)
             (new / "report.html").write_text(page, encoding="utf-8")
 
     @property
@@ -140,9 +144,9 @@ class StudyResults:
 
     @cached_property
     def _exhibits(self) -> dict[str, "Exhibit"]:
-        from occstan.study.gallery import Gallery
+        from occstan.report.figures.study.exhibits import Gallery
 
-        return Gallery(self._summary, self.record, self.read).exhibits()
+        return Gallery(**figure_data(self._summary, self.record, self.read)).exhibits()
 
     def _parts(self, *tables: str) -> Iterator[dict[str, pd.DataFrame]]:
         if not (parts := list_parts(self.path)):

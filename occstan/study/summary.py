@@ -8,7 +8,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from occstan.errors import InputError
-from occstan.study.metrics import ACCURACY, ESS_FLOOR, Scores, estimate, passes_filter, ratio, score
+from occstan.study.metrics import (
+    ACCURACY,
+    ESS_FLOOR,
+    Scores,
+    estimate,
+    margin,
+    passes_filter,
+    ratio,
+    score,
+)
 from occstan.study.settings import Thresholds
 from occstan.study.store import CELL
 
@@ -102,6 +111,17 @@ def paired_table(
         difference_mcse=difference["mcse"],
     )
     return table[table["metric"].isin([*ACCURACY, "community_bias"])].reset_index(drop=True)
+
+
+def wins(summary: pd.DataFrame) -> dict[str, dict[str, int]]:
+    """For each subset, the cells that compare the RMSE of SSOM and MSOM, and their clear wins."""
+    rows = summary.query("model == 'ssom-msom' and metric == 'rmse' and n > 1")
+    lead = rows["value"].where(rows["value"].abs() > margin(rows))
+    return {
+        subset: {"cells": len(each), "msom": (each > 0).sum(), "ssom": (each < 0).sum()}
+        for subset in ("all", "rare", "harmed")
+        if len(each := lead[rows["subset"] == subset])
+    }
 
 
 def convergence_table(

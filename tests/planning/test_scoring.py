@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from occstan.planning import trust
 from occstan.planning.calibration import measure_risks, share_left_out
 from occstan.planning.goals import metric_of, score_goal
+from occstan.planning.trust import COMMUNITIES, SUBSETS
+from occstan.report import trust
 
 # The mean effect, then five species.
 TRUTH = np.array([0.1, 0.4, 0.3, -0.2, -0.3, 0.005])
@@ -118,3 +119,7 @@ def test_goals_count_undetected_species_and_failed_fits_against_a_design(
         values = dict(zip(scores.metrics, (scores.totals / scores.counts).ravel(), strict=True))
     assert values[metric_of(goal)] == pytest.approx(expected, abs=1e-6)
     assert values["undetected"] == pytest.approx(1 / 5)
+
+
+def test_every_community_and_kind_of_species_has_its_words():
+    assert (tuple(trust.COMMUNITIES), tuple(trust.SUBSETS)) == (COMMUNITIES, SUBSETS)

@@ -1,5 +1,6 @@
 """What money buys: the quality of designs against their cost."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -38,13 +39,12 @@ LIMIT: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1}
 def plot_designs(
     curve: pd.DataFrame,
     contenders: pd.DataFrame,
-    measure: str,
-    label: str,
-    is_share: bool,
+    goal: Mapping[str, Any],
     budget: float | None,
     target: float | None,
 ) -> Picture:
     """`curve` has one model's designs. Both have a `margin`, half of each 95% interval."""
+    measure, label, is_share = goal["measure"], goal["label"], goal["is_share"]
     rows = len(contenders[["sites", "visits"]].drop_duplicates())
     figure = Picture(figsize=(9, max(4.8, 2 + 0.22 * rows)), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=[5, 4])
