@@ -35,7 +35,7 @@ FEWEST_REPLICATES = 4
 POOR_COVERAGE, POOR_SIGN, MOST_LEFT_OUT = 0.9, 1 / 3, 0.01
 
 
-class Answer(NamedTuple):
+class ModelChoice(NamedTuple):
     """One question's rows in each community, by model."""
 
     question: str
@@ -101,13 +101,13 @@ def as_text(risks: pd.DataFrame) -> str:
     return wide.rename_axis(index=None, columns=["", ""]).to_string()
 
 
-def answers(risks: pd.DataFrame) -> list[Answer]:
+def answers(risks: pd.DataFrame) -> list[ModelChoice]:
     found = []
     for (subset, metric), question in QUESTIONS.items():
         rows = _rows(risks, subset, metric)
         if len(rows):
             both = (rows[rows["community"] == name] for name in COMMUNITIES)
-            found.append(Answer(question, subset, metric, *both))
+            found.append(ModelChoice(question, subset, metric, *both))
     return found
 
 
@@ -116,7 +116,7 @@ def _rows(risks: pd.DataFrame, subset: str, metric: str) -> pd.DataFrame:
     return risks[wanted & (risks["n"] >= FEWEST_REPLICATES)].set_index("model")
 
 
-def _advise(answer: Answer) -> str:
+def _advise(answer: ModelChoice) -> str:
     question, _, metric, fitted, outliers = answer
     if not answer.safe:
         alike, unlike = (_either(list(rows.index[rows["best"]])) for rows in (fitted, outliers))

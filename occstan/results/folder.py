@@ -60,8 +60,8 @@ def read_record(folder: Path) -> Record:
 def write_record(folder: Path, record: Record) -> None:
     """Replace the record alone, in the latest format of its kind."""
     with atomic(folder / RECORD) as partial:
-        contents = record | {"format": FORMATS[record["kind"]]}
-        partial.write_text(json.dumps(contents, indent=1), encoding="utf-8")
+        head = {"kind": record["kind"], "format": FORMATS[record["kind"]]}
+        partial.write_text(json.dumps(head | record | head, indent=1), encoding="utf-8")
 
 
 def checksum(path: Path) -> str:

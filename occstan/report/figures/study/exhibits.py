@@ -75,9 +75,8 @@ class Gallery:
         if "msom" in self.models:
             found["8"] = self._bias()
         found |= {"9": self._harmed_sign(), "10": self._harmed_species()}
-        found["S1"] = self._detected(
-            "Species detected", self.summary["species"].max(), ["all", "rare"]
-        )
+        large = self.summary["species"].max()
+        found["S1"] = self._detected("Species detected", large, ["all", "rare"])
         found |= {f"S{number}": self._metric(name) for number, name in enumerate(METRICS, 2)}
         if self.summary["community"].isin(self.grouped).any():
             found["groups"] = self._groups()
