@@ -37,7 +37,7 @@ Measure = Callable[[Sequence[Option], range], Mapping[Option, Array]]
 
 
 @dataclass
-class Evidence:
+class Tally:
     """The replicates of each option so far, numbered from `start`."""
 
     measure: Measure
@@ -100,8 +100,8 @@ class Choice(NamedTuple):
 
 class Search:
     def __init__(self, measure: Measure, is_share: bool, replicates: int) -> None:
-        self.screening = Evidence(measure, is_share, 1)
-        self.fresh = Evidence(measure, is_share, FRESH)
+        self.screening = Tally(measure, is_share, 1)
+        self.fresh = Tally(measure, is_share, FRESH)
         self.replicates = replicates
         self.rounds = sorted({max(FEWEST, replicates // part) for part in (6, 3, 2)})
 
@@ -138,7 +138,7 @@ class Search:
         ties = [o for last in rivals for o in last if self._is_close(o, target)]
         return Choice(winner, sorted(ties))
 
-    def evidence(self, option: Option) -> Evidence:
+    def evidence(self, option: Option) -> Tally:
         """The fresh replicates, if the option has any."""
         return self.fresh if option in self.fresh.sums else self.screening
 
