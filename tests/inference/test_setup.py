@@ -1,21 +1,27 @@
 """The cache, the toolchain and the programs that they run."""
 
+import os
 import resource
+import shlex
+import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
-from occstan.errors import OccstanError, SamplingError, SetupError
-from occstan.inference.toolchain import conda
-from occstan.inference.toolchain.build import SOURCES
+from occstan.errors import InputError, OccstanError, SamplingError, SetupError
+from occstan.inference.toolchain import build, conda
+from occstan.inference.toolchain.build import SOURCES, build_file, whole_program
 from occstan.inference.toolchain.cache import cached
 from occstan.inference.toolchain.cmdstan import find_toolchain
 from occstan.inference.toolchain.process import run_all, side_by_side, workspace
 from occstan.model.model import MODELS
+
+NORMAL = "parameters { real x; } model { x ~ normal(3, 1); }"
 
 
 @pytest.fixture
@@ -68,7 +74,6 @@ def test_a_named_cmdstan_is_used_and_checked(tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/stanc").touch()
     (tmp_path / "bin/stanc.exe").touch()
-    (tmp_path / "stan/lib/stan_math/lib/tbb_2020.3/include").mkdir(parents=True)
     (tmp_path / "makefile").write_text("CMDSTAN_VERSION := 2.36.0\n")
     with pytest.raises(SetupError, match=r"older than 2\.37"):
         find_toolchain()
@@ -84,12 +89,9 @@ def test_a_named_cmdstan_is_used_and_checked(tmp_path, monkeypatch):
     python = Path(sys.executable)
     monkeypatch.chdir(python.parent)
     (tmp_path / "make").mkdir()
-    (tmp_path / "make/local").write_text(
-        f"TBB_LIB=\n  CXX = ./{python.name} -m64 # mine\n#CXX=no\n"
-    )
+    (tmp_path / "make/local").write_text(f"CXX=\n  CXX = ./{python.name} -m64 # mine\n#CXX=no\n")
     toolchain = find_toolchain()
     assert toolchain.compiler == (str(Path.cwd() / python.name), "-m64")
-    assert toolchain.tbb_library == toolchain.cmdstan / "stan/lib/stan_math/lib/tbb"
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -181,7 +183,102 @@ def test_a_program_links_where_the_compilers_path_has_a_space(tmp_path, monkeypa
     specs = tmp_path / "installed.specs"
     specs.write_text(installed.replace(str(prefix), "/a user").replace("%include", "#include"))
     (tmp_path / "main.cpp").write_text("int main() { return 0; }")
-    link = [*toolchain.compile, f"-specs={specs}", "main.cpp", "-o", "main"]
+    link = [*toolchain.compiler, f"-specs={specs}", "main.cpp", "-o", "main"]
     with pytest.raises(SamplingError, match="user/lib"):
         run_all([link], tmp_path)
-    run_all([[*link, *toolchain.libraries], [tmp_path / "main"]], tmp_path)
+    remedy = shlex.split(toolchain.variables["LDFLAGS_OS"])
+    run_all([[*link, *remedy], [tmp_path / "main"]], tmp_path)
+
+
+def test_includes_become_part_of_the_program(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "a.stan").write_text('model {\n  #include "parts/b.stan" // why\n}\n')
+    (tmp_path / "parts/b.stan").write_text("// no #include here\n#include parts/c.stan")
+    with pytest.raises(InputError, match=r"Cannot read .*c\.stan"):
+        whole_program(tmp_path / "a.stan")
+    (tmp_path / "parts/c.stan").write_text("x ~ normal(0, 1);")
+    whole = "model {\n  // no #include here\n  x ~ normal(0, 1);\n}\n"
+    assert whole_program(tmp_path / "a.stan") == whole
+
+
+@pytest.fixture
+def awkward_cache(tmp_path, monkeypatch):
+    """A cache with no programs, whose path `make` cannot take. The slow parts are borrowed."""
+    shared = build.program("ssom").parents[1]
+    cache = tmp_path / "Ann O'Neil's $cache #1"
+    (cache / "builds" / shared.name).mkdir(parents=True)
+    for part in ("main", "header"):
+        (cache / "builds" / shared.name / part).symlink_to(shared / part)
+    monkeypatch.setenv("CMDSTAN", str(find_toolchain().cmdstan))
+    monkeypatch.setenv("OCCSTAN_CACHE", str(cache))
+    return cache
+
+
+def test_any_program_is_built_once_and_nothing_else_changes(awkward_cache, tmp_path, monkeypatch):
+    def state():
+        cmdstan = find_toolchain().cmdstan
+        times = {path: path.lstat().st_mtime_ns for path in [cmdstan, *cmdstan.rglob("*")]}
+        return times, dict(os.environ), Path.cwd()
+
+    source, temporary = tmp_path / "my model.stan", tmp_path / "a temporary folder"
+    source.write_text(NORMAL)
+    temporary.mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setenv("STAN_THREADS", "true")
+    before = state()
+    executable = build_file(source)
+    assert state() == before and not list(temporary.iterdir())
+    assert executable.is_relative_to(awkward_cache)
+    [info] = run_all([[executable, "info"]], tmp_path, env={})
+    assert "STAN_THREADS=false" in info and "STAN_NO_RANGE_CHECKS=true" in info
+    run_all([[executable, "sample"]], tmp_path, env={})
+    assert "--O1" in (tmp_path / "output.csv").read_text()
+
+    built = executable.stat().st_mtime_ns
+    assert build_file(source) == executable and executable.stat().st_mtime_ns == built
+    source.write_text(NORMAL.replace("x ~", "typo ~"))
+    with pytest.raises(SetupError, match=r"(?s)my_model\.stan', line 1.*typo") as caught:
+        build_file(source)
+    assert "Traceback" not in str(caught.value)
+
+
+def test_an_interrupted_build_leaves_no_compiler_and_no_files(awkward_cache, tmp_path):
+    """As in a notebook, the interrupt reaches Python alone."""
+    (tmp_path / "normal.stan").write_text(NORMAL)
+    (tmp_path / "temporary").mkdir()
+    script = f"import pathlib, {build.__name__} as b; b.build_file(pathlib.Path('normal.stan'))"
+    env = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
+    with psutil.Popen([sys.executable, "-c", script], cwd=tmp_path, env=env) as run:
+        family = []
+        # CmdStanPy, make, the compiler's driver, and the compiler at work on the program.
+        while not any("normal.hpp" in line and "cc1" in line for line in command_lines(family)):
+            assert run.poll() is None
+            time.sleep(0.05)
+            family = run.children(recursive=True)
+        run.send_signal(signal.SIGINT)
+    time.sleep(0.5)
+    assert not any(command_lines(family))
+    assert not list((tmp_path / "temporary").iterdir())
+    assert not list(awkward_cache.glob("builds/*/normal-*/.finished"))
+
+
+def command_lines(processes):
+    """Empty for a process that has ended."""
+    for process in processes:
+        with suppress(psutil.Error):
+            yield " ".join(process.cmdline())
+
+
+def test_plain_cmdstanpy_builds_with_our_cmdstan(tmp_path):
+    (tmp_path / "normal.stan").write_text(NORMAL)
+    script = (
+        f"import cmdstanpy, {build.__name__} as build\n"
+        "key = build._toolchain_and_key.__wrapped__()\n"
+        "build.use_cmdstan()\n"
+        "assert build._toolchain_and_key() == key\n"
+        "fit = cmdstanpy.CmdStanModel(stan_file='normal.stan').optimize(seed=1)\n"
+        "print(fit.stan_variable('x'))"
+    )
+    [output] = run_all([[sys.executable, "-c", script]], tmp_path)
+    assert float(output.split()[-1]) == pytest.approx(3, abs=1e-3)

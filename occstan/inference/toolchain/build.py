@@ -1,22 +1,56 @@
-"""Stan programs, built once for each source, toolchain and CPU."""
+"""Stan programs, compiled by CmdStanPy once for each source, toolchain and CPU."""
 
 import hashlib
 import operator
 import os
+import platform
+import re
+import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from occstan.errors import SetupError
+from occstan.errors import InputError, SetupError
 from occstan.files import shipped
 from occstan.inference.toolchain.cache import announce, cached
-from occstan.inference.toolchain.cmdstan import EXE, Toolchain, find_toolchain
-from occstan.inference.toolchain.process import Command, ProgramError, run_all, side_by_side
+from occstan.inference.toolchain.cmdstan import EXE, Toolchain, find_toolchain, for_make
+from occstan.inference.toolchain.process import (
+    Command,
+    ProgramError,
+    run_all,
+    side_by_side,
+    workspace,
+)
 
 SOURCES = shipped("stan")
+COMPILE_SCRIPT = Path(__file__).with_name("compile.py")
 # A compiler process peaks near 2 GB.
 BUILDS_AT_ONCE = 2
+SPEED_FLAGS = [
+    "-march=native" if platform.machine().lower() in ("x86_64", "amd64") else "-mcpu=native",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fvisibility=hidden",
+    "-DNDEBUG",
+    "-DSTAN_NO_RANGE_CHECKS",
+    # MinGW does not align its stack for AVX, and has to be told to expect that.
+    *(["-Wa,-muse-unaligned-vector-move"] if sys.platform == "win32" else []),
+]
+MAKE_OPTIONS = [
+    "STANCFLAGS+=--O1",
+    f"CXXFLAGS=-w {' '.join(SPEED_FLAGS)}",
+    # The rest leave `make` nothing to bring up to date in the CmdStan folder, which may be the
+    # user's own: no dependency files (which it reads only for goals), header, object or library.
+    "MAKECMDGOALS=",
+    "PRECOMPILED_MODEL_HEADER=",
+    "CMDSTAN_MAIN_O=",
+    "TBB_TARGETS=",
+    "SUNDIALS_TARGETS=$(wildcard $(SUNDIALS)/lib/*.a)",
+]
+# Environment variables that would change a build without changing its key.
+BUILD_SETTINGS = re.compile(r"(C|CXX|CPP|LD|MAKE|STANC)FLAGS.*|LDLIBS.*|STAN_.*|O")
+INCLUDE = re.compile(r"""(?m)^([ \t]*)#include[ \t]+["<']?([^\s">']+).*\n?""")
 
 
 @cache
@@ -27,67 +61,124 @@ def program(name: str) -> Path:
 
 def build_programs(names: Sequence[str]) -> list[Path]:
     """Build those that the cache lacks, side by side."""
+    return _build([SOURCES / f"{name}.stan" for name in names])
+
+
+def build_file(path: Path) -> Path:
+    """The executable of any Stan program, built unless the cache has it."""
+    return _build([path])[0]
+
+
+def whole_program(path: Path) -> str:
+    """A program's text, with each `#include` replaced by its file."""
+
+    def expand(file: Path, indent: str) -> str:
+        try:
+            lines = file.read_text(encoding="utf-8").splitlines()
+        except OSError as error:
+            raise InputError(f"Cannot read {file}: {error.strerror}.") from error
+        text = "".join(f"{indent}{line}".rstrip() + "\n" for line in lines)
+        return INCLUDE.sub(lambda found: expand(path.parent / found[2], found[1]), text)
+
+    return expand(path, "")
+
+
+def use_cmdstan() -> None:
+    """Let plain CmdStanPy, in this process, build with the CmdStan and compiler that occstan uses.
+
+    They are fetched if need be. This sets `CMDSTAN`, `CXX`, `PATH` and two of CmdStan's own
+    variables in `os.environ`.
+    """
+    os.environ.update(find_toolchain().variables)
+
+
+def _build(paths: Sequence[Path]) -> list[Path]:
     toolchain, key = _toolchain_and_key()
+    sources = [(re.sub(r"(?a)\W", "_", path.stem), whole_program(path)) for path in paths]
+    shared = [
+        partial(cached, f"builds/{key}/{name}", partial(make, toolchain))
+        for name, make in (("main", _make_main), ("header", _make_header))
+    ]
+    main, header = side_by_side(operator.call, shared, BUILDS_AT_ONCE)
+    options = [
+        f"LDLIBS={for_make(main / 'main.o')}",
+        f"CXXFLAGS_PROGRAM={for_make('-include', header / 'header.hpp')}",
+    ]
 
-    def main() -> Path:
-        return cached(f"builds/{key}/main", partial(_compile_main, toolchain)) / "main.o"
+    def executable(source: tuple[str, str]) -> Path:
+        name, text = source
+        make = partial(_make_program, toolchain, name, text, options)
+        return cached(f"builds/{key}/{name}-{_digest(text)}", make) / (name + EXE)
 
-    def model(name: str) -> Path:
-        def make(folder: Path) -> None:
-            _compile_model(toolchain, name, folder)
-            link: Command = [*toolchain.compile, "model.o", main(), "-o", name + EXE]
-            _run([*link, *toolchain.libraries], folder)
-            (folder / "model.o").unlink()
-
-        sources = [SOURCES / f"{name}.stan", *sorted(SOURCES.glob("include/*.stan"))]
-        content = _digest(*(source.read_text(encoding="utf-8") for source in sources))
-        return cached(f"builds/{key}/{name}-{content}", make) / (name + EXE)
-
-    steps: list[Callable[[], Path]] = [main, *(partial(model, name) for name in names)]
-    return side_by_side(operator.call, steps, BUILDS_AT_ONCE)[1:]
+    return side_by_side(executable, sources, BUILDS_AT_ONCE)
 
 
 @cache
 def _toolchain_and_key() -> tuple[Toolchain, str]:
     toolchain = find_toolchain()
     if sys.platform == "win32":  # which has no rpath, and finds TBB on the PATH
-        folders = [toolchain.tbb_library, toolchain.cmdstan.parent, os.environ["PATH"]]
-        os.environ["PATH"] = os.pathsep.join(map(str, folders))
+        folders = [toolchain.cmdstan / "stan/lib/stan_math/lib/tbb", toolchain.cmdstan.parent]
+        os.environ["PATH"] = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     # The compiler's own macros name its version and every CPU feature that it will use, so
     # cluster nodes of different ages can share one cache.
-    macros = _run([*toolchain.compile, "-dM", "-E", "-x", "c++", os.devnull], toolchain.cmdstan)
-    return toolchain, _digest(toolchain.version, *toolchain.compile, *sorted(macros.splitlines()))
+    macros = _run([*toolchain.compiler, *SPEED_FLAGS, "-dM", "-E", "-x", "c++", os.devnull])
+    return toolchain, _digest(repr(toolchain), *MAKE_OPTIONS, *sorted(macros.splitlines()))
 
 
-def _compile_main(toolchain: Toolchain, folder: Path) -> None:
+def _make_main(toolchain: Toolchain, folder: Path) -> None:
     announce("Building CmdStan for this CPU (once, a few minutes)")
-    source = toolchain.cmdstan / "src/cmdstan/main.cpp"
-    _run([*toolchain.compile, "-c", source, "-o", "main.o"], folder)
+    _make_shared(toolchain, "CMDSTAN_MAIN_O", folder / "main.o")
 
 
-def _compile_model(toolchain: Toolchain, name: str, folder: Path) -> None:
+def _make_header(toolchain: Toolchain, folder: Path) -> None:
+    """Told to include a header, a compiler takes the precompiled one beside it."""
+    (folder / "header.hpp").write_text("#include <stan/model/model_header.hpp>\n")
+    _make_shared(toolchain, "PRECOMPILED_MODEL_HEADER", folder / "header.hpp.gch")
+
+
+def _make_shared(toolchain: Toolchain, variable: str, output: Path) -> None:
+    """Run CmdStan's rule for a part that all programs share, which CmdStanPy has no call for.
+
+    The target is only a name, because `make` could not take the cache's path.
+    """
+    from cmdstanpy.utils.cmdstan import make_command
+
+    target = "shared.hpp.gch"
+    options = [f"{variable}={target}", f"OUTPUT_OPTION={for_make('-o', output)}"]
+    with workspace() as private:
+        command = [make_command(), *MAKE_OPTIONS, *options, target]
+        _run(command, toolchain.cmdstan, _environment(toolchain, private))
+
+
+def _make_program(
+    toolchain: Toolchain, name: str, text: str, options: list[str], folder: Path
+) -> None:
     announce(f"Building the {name} model (once, under a minute)")
-    _run(
-        [
-            toolchain.stanc,
-            "--O1",
-            "--include-paths=.",
-            f"--o={folder / 'model.cpp'}",
-            f"{name}.stan",
-        ],
-        SOURCES,
-    )
-    _run([*toolchain.compile, "-c", "model.cpp", "-o", "model.o"], folder)
+    # Stan's messages give line numbers in this file.
+    source = folder / f"{name}.stan"
+    source.write_text(text, encoding="utf-8")
+    with workspace() as private:
+        shutil.copy(source, private)
+        command: Command = [sys.executable, "-P", COMPILE_SCRIPT, source.name]
+        _run([*command, *MAKE_OPTIONS, *options], private, _environment(toolchain, private))
+        shutil.copy(private / (name + EXE), folder)
 
 
-def _run(command: Command, folder: Path) -> str:
+def _environment(toolchain: Toolchain, private: Path) -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if not BUILD_SETTINGS.fullmatch(name)}
+    # CmdStanPy moves a build whose path has a space to the temporary folder, which must have none.
+    temporary = "" if re.search(r"[\s~]", str(private)) else str(private)
+    return kept | toolchain.variables | {"TMPDIR": temporary, "MAKEFLAGS": "--silent"}
+
+
+def _run(command: Command, folder: Path = Path(), env: dict[str, str] | None = None) -> str:
     try:
-        return run_all([command], folder)[0]
+        return run_all([command], folder, env=env)[0]
     except ProgramError as error:
         # conda-forge may not ship Apple's headers.
         apple = ", and Apple's tools (`xcode-select --install`)" * (sys.platform == "darwin")
         raise SetupError(
-            f"The build failed. {error}\nIt needs about 4 GB of memory and 2 GB of disk{apple}. "
+            f"The build failed. {error}\nIt needs about 4 GB of memory and 3 GB of disk{apple}. "
             "Run `occstan setup` to try again; if CMDSTAN is set, unset it to use occstan's own."
         ) from error
 

@@ -1,11 +1,6 @@
-"""Which CmdStan and C++ compiler are in use, and the flags that they need.
-
-The compiler is called directly, because CmdStan's makefiles break on paths with spaces and
-write into the CmdStan folder, which may be the user's own or read-only.
-"""
+"""Which CmdStan and C++ compiler are in use, and what CmdStanPy needs to be told about them."""
 
 import os
-import platform
 import re
 import shlex
 import shutil
@@ -20,79 +15,53 @@ CMDSTAN_VERSION = "2.39"
 OLDEST_CMDSTAN = (2, 37)
 EXE = ".exe" if sys.platform == "win32" else ""
 
-# What CmdStan's make/compiler_flags sets, without its warnings.
-STAN_FLAGS = ["-std=c++17", "-w", "-pthread", "-D_REENTRANT", "-DBOOST_DISABLE_ASSERTS"]
-WINDOWS_FLAGS = ["-D_USE_MATH_DEFINES", "-D_GLIBCXX11_USE_C99_COMPLEX", "-D_UCRT"]
-SPEED_FLAGS = [
-    "-O3",
-    "-fno-math-errno",
-    "-fno-trapping-math",
-    "-fvisibility=hidden",
-    "-DNDEBUG",
-    "-DSTAN_NO_RANGE_CHECKS",
-]
-HEADERS = [
-    "src",
-    "lib/CLI11-*",
-    "stan/src",
-    "stan/lib/rapidjson_*",
-    "stan/lib/stan_math",
-    "stan/lib/stan_math/lib/eigen_*",
-    "stan/lib/stan_math/lib/boost_*",
-    "stan/lib/stan_math/lib/sundials_*/include",
-    "stan/lib/stan_math/lib/sundials_*/src/sundials",
-]
-
 
 @dataclass(frozen=True)
 class Toolchain:
-    """A CmdStan folder, with the compiler and the TBB library that go with it."""
+    """A CmdStan folder, the text of its `make/local`, and the compiler that goes with it."""
 
     cmdstan: Path
     version: str
+    local: str
     compiler: tuple[str, ...]
-    tbb_headers: Path
-    tbb_library: Path
 
     @property
     def stanc(self) -> Path:
         return self.cmdstan / "bin" / f"stanc{EXE}"
 
     @property
-    def compile(self) -> list[str]:
-        """The start of a command that compiles for this machine's CPU."""
-        headers = [path for pattern in HEADERS for path in sorted(self.cmdstan.glob(pattern))]
-        flags = [*STAN_FLAGS, *SPEED_FLAGS, *(f"-I{path}" for path in [*headers, self.tbb_headers])]
-        if platform.machine().lower() in ("x86_64", "amd64"):
-            flags.append("-march=native")
-        else:
-            flags += ["-mcpu=native", "-ffp-contract=off"]
-        if (self.tbb_headers / "oneapi").is_dir():
-            flags.append("-DTBB_INTERFACE_NEW")
-        if sys.platform == "win32":
-            # MinGW does not align its stack for AVX, and has to be told to expect that.
-            flags += [*WINDOWS_FLAGS, "-Wa,-muse-unaligned-vector-move", "-Wa,-mbig-obj"]
-        return [*self.compiler, *flags]
+    def variables(self) -> dict[str, str]:
+        """The environment variables with which CmdStanPy builds."""
+        variables = {"CMDSTAN": str(self.cmdstan), "CXX": for_make(*self.compiler)}
+        if not _conda_compiler(self.cmdstan):
+            return variables
+        # Nobody has activated this conda environment, which holds `make` and the tools it calls.
+        prefix = self.cmdstan.parents[1]
+        tools = [str(folder) for folder in (prefix / "bin", prefix / "usr/bin") if folder.is_dir()]
+        specs = [f"-specs={path}" for path in prefix.glob("lib/gcc/*/*/builtin.specs")]
+        return variables | {
+            "PATH": os.pathsep.join(dict.fromkeys([*tools, *os.get_exec_path()])),
+            # conda writes its prefix, unquoted, into `make/local` and into the compiler's specs.
+            "CXXFLAGS_TBB": for_make("-I", prefix / "include"),
+            "LDFLAGS_OS": for_make(*specs),
+        }
 
-    @property
-    def libraries(self) -> list[str]:
-        flags = [f"-L{self.tbb_library}", "-ltbb"]
-        if sys.platform != "win32":
-            flags += ["-Xlinker", "-rpath", "-Xlinker", str(self.tbb_library)]
-        # conda's own specs add that same path unquoted, which breaks the link if it has a space.
-        prefix = Path(self.compiler[0]).parent.parent
-        return flags + [f"-specs={specs}" for specs in prefix.glob("lib/gcc/*/*/builtin.specs")]
+
+def for_make(*words: str | Path) -> str:
+    """A value that reaches the compiler as these words, through `make` and its shell."""
+    return shlex.join(str(word).replace(os.sep, "/") for word in words).replace("$", "$$")
 
 
 def find_toolchain() -> Toolchain:
     """The CmdStan that CMDSTAN names, or else conda-forge's, fetched on first use."""
     if named := os.environ.get("CMDSTAN"):
-        cmdstan = Path(named).expanduser().resolve()
+        cmdstan = Path(named).expanduser()
     else:
         prefix = environment(f"cmdstan-{CMDSTAN_VERSION}", [f"cmdstan {CMDSTAN_VERSION}.*"])
         cmdstan = prefix / ("Library/bin/cmdstan" if sys.platform == "win32" else "bin/cmdstan")
+    cmdstan = cmdstan.resolve()
 
-    version = _make_variables(cmdstan / "makefile").get("CMDSTAN_VERSION")
+    version = _variable("CMDSTAN_VERSION", _read(cmdstan / "makefile"))
     if not version or not (cmdstan / "bin" / f"stanc{EXE}").exists():
         raise SetupError(
             f"{cmdstan} is not a built CmdStan. Run `make build` there, "
@@ -103,30 +72,28 @@ def find_toolchain() -> Toolchain:
             f"CmdStan {version} in {cmdstan} is older than {'.'.join(map(str, OLDEST_CMDSTAN))}. "
             "Upgrade it, or unset CMDSTAN and occstan will fetch its own."
         )
-
-    local = _make_variables(cmdstan / "make" / "local")
-    math = cmdstan / "stan/lib/stan_math/lib"
-    return Toolchain(
-        cmdstan,
-        version,
-        _compiler(cmdstan, local),
-        tbb_headers=Path(local.get("TBB_INC") or next(math.glob("tbb_*/include"))),
-        tbb_library=Path(local.get("TBB_LIB") or math / "tbb"),
-    )
+    local = _read(cmdstan / "make/local")
+    return Toolchain(cmdstan, version, local, _conda_compiler(cmdstan) or _compiler(cmdstan, local))
 
 
-def _make_variables(makefile: Path) -> dict[str, str]:
-    text = makefile.read_text(errors="replace") if makefile.is_file() else ""
-    return dict(re.findall(r"(?m)^ *(\w+)[ \t]*[:?]?=[ \t]*(.*?)[ \t]*(?:#.*)?$", text))
+def _read(makefile: Path) -> str:
+    return makefile.read_text(errors="replace") if makefile.is_file() else ""
 
 
-def _compiler(cmdstan: Path, local: dict[str, str]) -> tuple[str, ...]:
-    # A CmdStan from conda sits beside the compiler that its TBB was built for.
-    for pattern in (f"*-conda-*-g++{EXE}", "*-apple-*-clang++", f"*-mingw32-g++{EXE}"):
-        for compiler in cmdstan.parent.glob(pattern):
-            return (str(compiler),)
+def _variable(name: str, makefile: str) -> str:
+    values = re.findall(rf"(?m)^ *{name}[ \t]*[:?]?=[ \t]*(.*?)[ \t]*(?:#.*)?$", makefile)
+    return values[-1] if values else ""
+
+
+def _conda_compiler(cmdstan: Path) -> tuple[str, ...]:
+    """A CmdStan from conda sits beside the compiler that its TBB was built for."""
+    patterns = (f"*-conda-*-g++{EXE}", "*-apple-*-clang++", f"*-mingw32-g++{EXE}")
+    return tuple(str(path) for pattern in patterns for path in cmdstan.parent.glob(pattern))[:1]
+
+
+def _compiler(cmdstan: Path, local: str) -> tuple[str, ...]:
     default = "clang++" if sys.platform == "darwin" else "g++"
-    command = local.get("CXX") or os.environ.get("CXX") or default
+    command = _variable("CXX", local) or os.environ.get("CXX") or default
     name, *options = shlex.split(command.replace(os.sep, "/"))  # shlex would drop backslashes
     if not (found := shutil.which(name)):
         raise SetupError(

@@ -121,7 +121,7 @@ def run_all(
                 output = finish(process, name)
             finally:
                 if process.poll() is None:
-                    _kill(process)
+                    kill_family(process.pid)
         if process.returncode == KILLED:
             raise ProgramError(f"{name} was killed, most likely for want of memory.")
         if process.returncode:
@@ -133,12 +133,13 @@ def run_all(
     return side_by_side(run, commands, cores)
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """Its children too: a compiler, like JAGS on Windows, only launches what does the work."""
-    children = []
+def kill_family(pid: int) -> None:
+    """End a process and its descendants: `make`, like JAGS on Windows, only launches the work."""
     with suppress(psutil.Error):
-        children = psutil.Process(process.pid).children(recursive=True)
-    process.kill()
-    for child in children:
-        with suppress(psutil.Error):
-            child.kill()
+        process = psutil.Process(pid)
+        process.suspend()  # so that it starts no more
+        try:
+            for child in process.children():
+                kill_family(child.pid)
+        finally:
+            process.kill()
