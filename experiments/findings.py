@@ -114,12 +114,7 @@ def paired(table: pd.DataFrame) -> pd.DataFrame:
 
 def keep(results: StudyResults, name: str, figures: str) -> None:
     results.summarise()
-    (RESULTS / name).mkdir(parents=True, exist_ok=True)
-    # With no date inside, the same summary gives the same file.
-    packed = {"method": "gzip", "mtime": 0}
-    results.summary.round(4).to_csv(
-        RESULTS / name / "summary.csv.gz", index=False, compression=packed
-    )
+    write_csv(results.summary.round(4), RESULTS / name / "summary.csv.gz")
     for path in [results.path / "convergence.csv", *results.path.glob(f"figures/{figures}.pdf")]:
         shutil.copy(path, RESULTS / name)
 

@@ -1,6 +1,7 @@
 """Writing files whole or not at all, with users' text kept as text."""
 
 import codecs
+import gzip
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,7 +44,10 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:
-    """Write a table for people, quoting with ' any text that a spreadsheet would run."""
+    """Write a table for people, quoting with ' any text that a spreadsheet would run.
+
+    A name that ends in .gz is compressed, with no date inside, so equal tables give equal files.
+    """
     import pandas as pd
     import pyarrow as pa
     import pyarrow.csv
@@ -55,7 +59,11 @@ def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     letters = "".join(text for distinct in texts for text in distinct.drop_null().to_pylist())
     # Arrow writes several times faster than pandas, but quotes either all text or none.
     quoting = "none" if set(letters).isdisjoint(',"\r\n') else "needed"
-    with atomic(path) as partial, partial.open("wb") as file:
+    with (
+        atomic(path) as partial,
+        partial.open("wb") as raw,
+        gzip.GzipFile("", fileobj=raw, mode="wb", mtime=0) if path.suffix == ".gz" else raw as file,
+    ):
         if not (header + letters).isascii():
             file.write(codecs.BOM_UTF8)  # Without it Excel garbles such letters.
         file.write(header.encode())

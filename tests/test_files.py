@@ -1,4 +1,5 @@
 import codecs
+import gzip
 
 import numpy as np
 import pandas as pd
@@ -43,3 +44,12 @@ def test_a_table_reads_back_as_it_was(tmp_path, name):
     assert path.read_bytes().startswith(codecs.BOM_UTF8) == (name == "Grünspecht")
     write_csv(frame[:0], path)
     assert path.read_text() == '"name, in full",site,seen,count,value\n'
+
+
+def test_a_gz_table_is_compressed_and_holds_no_name_or_date(tmp_path):
+    frame = pd.DataFrame({"species": ["=owl", "鳥"], "mean": [0.25, np.nan]})
+    for name in ("a.csv", "a.csv.gz", "b.csv.gz"):
+        write_csv(frame, tmp_path / name)
+    packed = (tmp_path / "a.csv.gz").read_bytes()
+    assert gzip.decompress(packed) == (tmp_path / "a.csv").read_bytes()
+    assert packed == (tmp_path / "b.csv.gz").read_bytes() and packed[4:8] == bytes(4)
