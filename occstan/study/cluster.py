@@ -1,8 +1,9 @@
 """Dask's workers. Jobs and rows travel over the network, so they need no shared disk."""
 
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from typing import Any
 
@@ -50,16 +51,24 @@ def connect(address: str) -> Iterator[Cluster]:
             if not client.nthreads():
                 announce("The scheduler has no workers yet; waiting for the first")
             yield Cluster(client)
-    except OccstanError:
-        raise
     except Exception as error:
-        # Dask passes on whatever its network, its scheduler or a worker's unpickling raised.
+        if not _is_from_dask(error):
+            raise
         raise OccstanError(
             f"The cluster failed: {error!r}. Check that the scheduler and the workers are up and "
             f"have occstan {occstan.__version__}. Finished work is saved, so run this again."
         ) from error
     finally:
         tempfile.tempdir = temporary  # which workers that are threads of this process change
+
+
+def _is_from_dask(error: Exception) -> bool:
+    """Dask passes on any type that its network or its unpickling raised, so look at the origin."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    modules = [type(error).__module__, *(frame.f_globals.get("__name__", "") for frame in frames)]
+    in_job = any(frame.f_code.co_name == _on_worker.__name__ for frame in frames)
+    in_dask = any(module.startswith("distributed.") for module in modules)
+    return isinstance(error, CancelledError) or (in_dask and not in_job)
 
 
 def _on_worker(version: str, function: Callable[..., Any], *arguments: Any) -> Any:

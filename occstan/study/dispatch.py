@@ -63,18 +63,21 @@ def run_jobs(
 @contextmanager
 def progress_bar(
     label: str, total: int, done: int = 0, show: bool = True
-) -> Iterator[Callable[[int], None]]:
-    """Give a function that counts finished work. A log file gets a line a minute, not a bar."""
+) -> Iterator[Callable[..., None]]:
+    """Give `advance(count, more=0)`, which counts finished work and adds `more` to the total.
+
+    A log file gets a line a minute, not a bar.
+    """
     console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     started = logged = time.monotonic()
     new = 0
 
-    def advance(count: int) -> None:
-        nonlocal logged, new
-        new += count
-        bar.advance(task, count)
-        if not console.is_terminal and (now := time.monotonic()) - logged > LOG_SECONDS:
+    def advance(count: int, more: int = 0) -> None:
+        nonlocal logged, new, total
+        new, total = new + count, total + more
+        bar.update(task, advance=count, total=total)
+        if count and not console.is_terminal and (now := time.monotonic()) - logged > LOG_SECONDS:
             left = timedelta(seconds=round((now - started) / new * (total - done - new)))
             console.print(f"{label}: {done + new:,} of {total:,}, {left} left")
             logged = now

@@ -1,8 +1,10 @@
 """Workers that run jobs: processes on this machine, or those of a Dask cluster."""
 
+import atexit
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -16,7 +18,8 @@ import loky
 import psutil
 
 from occstan.errors import InputError
-from occstan.study.jobs import no_room
+from occstan.inference.toolchain.process import kill_family, no_room
+from occstan.spelling import option
 
 # Each worker has one core, so the linear algebra must not start threads of its own.
 ONE_THREAD = dict.fromkeys(
@@ -56,7 +59,7 @@ def open_workers(
     prefix = f"occstan-workers-{name or ''}-"
     try:
         for stale in Path(tempfile.gettempdir()).glob(f"{prefix}*") if name else ():
-            _clear(stale)
+            shutil.rmtree(stale, ignore_errors=True)
         scratch = Path(tempfile.mkdtemp(prefix=prefix)).resolve()
     except OSError as error:
         raise no_room(error) from error
@@ -69,7 +72,8 @@ def open_workers(
 
 def check_workers(count: int | None, scheduler: str | None) -> None:
     if count is not None and scheduler is not None:
-        raise InputError("Give workers or a scheduler, not both: a cluster has its own workers.")
+        both = f"{option('workers')} or {option('scheduler')}, not both"
+        raise InputError(f"Give {both}: a cluster has its own workers.")
     if count is not None and not 1 <= count <= MAX_WORKERS:
         raise InputError(f"The number of workers must be from 1 to {MAX_WORKERS}, not {count}.")
 
@@ -106,7 +110,11 @@ class LocalWorkers:
         if self.pool is not None:
             self.pool.shutdown(kill_workers=True)
             self.pool = None
-        _clear(self.scratch)
+        # loky has ended the living workers' samplers. A dead worker's are still in its group.
+        for group in self.scratch.glob("*.group"):
+            with suppress(OSError):
+                os.killpg(int(group.stem), signal.SIGKILL)
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 @contextmanager
@@ -129,6 +137,12 @@ def _start_worker(coordinator: int, scratch: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Python would pass over a TMPDIR that is full, for a folder that nobody clears.
     tempfile.tempdir = str(scratch)
+    if sys.platform != "win32":  # which has no process groups
+        os.setpgid(0, 0)
+        group = scratch / f"{os.getpid()}.group"
+        group.touch()
+        # loky may retire a worker, whose number is then free for somebody else's process.
+        atexit.register(group.unlink, missing_ok=True)
     threading.Thread(target=_end_with, args=(coordinator, scratch), daemon=True).start()
 
 
@@ -143,22 +157,8 @@ def _end_with(coordinator: int, scratch: Path) -> None:
         ending = scratch.with_name(f"{scratch.name}-ending")
         with suppress(OSError):
             scratch.rename(ending)
-        for child in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                child.kill()
-        _clear(ending)
+        for child in psutil.Process().children():
+            kill_family(child.pid)
+        shutil.rmtree(ending, ignore_errors=True)
     finally:
         os._exit(1)
-
-
-def _clear(scratch: Path) -> None:
-    """Remove a pool's temporary files, and end the samplers that dead workers left there."""
-    with suppress(OSError):
-        if any(scratch.iterdir()):
-            for process in psutil.process_iter():
-                with suppress(psutil.Error):
-                    # The first test finds a sampler; the second spares a shell that looks on.
-                    inside = Path(process.cwd()).is_relative_to(scratch)
-                    if inside and "occstan-workers-" in process.environ().get("TMPDIR", ""):
-                        process.kill()
-    shutil.rmtree(scratch, ignore_errors=True)

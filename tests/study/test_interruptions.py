@@ -19,7 +19,7 @@ from pandas.testing import assert_frame_equal
 
 from occstan import OccstanError, StudyResults, run_study
 from occstan.study import store
-from occstan.study.dispatch import run_jobs
+from occstan.study.dispatch import progress_bar, run_jobs
 from occstan.study.jobs import Job, run_job
 from occstan.study.settings import read_study
 from occstan.study.workers import _deaf_to_interrupts, open_workers
@@ -39,6 +39,14 @@ def alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def kill_all(processes):
+    """As a power cut would: none has the time to clear up after another."""
+    for blow in (psutil.Process.suspend, psutil.Process.kill):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                blow(process)
 
 
 def freeze_sampler(parent):
@@ -88,7 +96,7 @@ def test_a_killed_run_resumes(blow, tiny, unbroken, study_file, start, tmp_path,
     {
         "ctrl-c": lambda: os.killpg(run.pid, signal.SIGINT),
         "coordinator": run.kill,
-        "everything": lambda: os.killpg(run.pid, signal.SIGKILL),
+        "everything": lambda: kill_all([run, *family]),
         "worker": lambda: sampler.parent().kill(),
         "sampler": sampler.kill,
     }[blow]()
@@ -105,6 +113,23 @@ def test_a_killed_run_resumes(blow, tiny, unbroken, study_file, start, tmp_path,
     assert_frame_equal(resumed.effects, unbroken.effects, check_exact=True)
     assert saved["cpu_seconds"].isin(resumed.fits["cpu_seconds"]).all()
     assert not list(temporary.iterdir()) and not list(out.rglob(".partial*"))
+
+
+def test_a_dead_workers_program_is_ended_and_a_bystander_is_not(start):
+    sleep = ["-c", "import time; time.sleep(600)"]
+
+    def launch():
+        return os.getpid(), subprocess.Popen([sys.executable, *sleep]).pid
+
+    with open_workers(1) as workers:
+        worker, program = map(psutil.Process, workers.submit(launch).result())
+        scratch = workers.scratch
+        bystander = start(*sleep, cwd=scratch, env=os.environ | {"TMPDIR": str(scratch)})
+        worker.kill()
+        until(lambda: not alive(worker))
+        assert alive(program)
+    until(lambda: not alive(program))
+    assert alive(bystander) and not scratch.exists()
 
 
 def test_a_disk_that_fills_between_two_tables(tiny, unbroken, tmp_path, monkeypatch):
@@ -185,6 +210,34 @@ def test_a_scheduler_that_is_lost_before_any_worker_comes(tiny, tmp_path):
         cluster.close()
         with pytest.raises(OccstanError, match="The cluster failed"):
             run.result(timeout=120)
+
+
+def test_only_dasks_errors_are_blamed_on_the_cluster():
+    class Unreadable:
+        def __reduce__(self):
+            return __import__, ("a_module_that_the_cluster_lacks",)
+
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as cluster:
+        address = cluster.scheduler_address
+        with pytest.raises(KeyError, match="coordinator"), open_workers(scheduler=address):
+            raise KeyError("the coordinator's own")
+        with pytest.raises(ZeroDivisionError), open_workers(scheduler=address) as workers:
+            workers.submit(divmod, 1, 0).result()
+        with (
+            pytest.raises(OccstanError, match="The cluster failed"),
+            open_workers(scheduler=address) as workers,
+        ):
+            workers.submit(str, Unreadable()).result()
+
+
+def test_a_logged_total_can_grow(monkeypatch, capsys):
+    monkeypatch.setattr("occstan.study.dispatch.LOG_SECONDS", -1)
+    with progress_bar("Surveys", 0) as advance:
+        advance(0, more=2)
+        advance(2)
+        advance(1, more=3)
+    said = capsys.readouterr().err
+    assert "Surveys: 2 of 2" in said and "Surveys: 3 of 5" in said
 
 
 def test_workers_that_are_threads_leave_our_temporary_folder_as_it_was():
