@@ -1,17 +1,13 @@
 """A job is a few replicates from one source, simulated and fitted by one worker."""
 
-import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from occstan.errors import OccstanError
 from occstan.inference.engines import prepare, versions
 from occstan.inference.sampler import Engine
 from occstan.model.model import ModelName
@@ -19,7 +15,6 @@ from occstan.study.replicate import Block, Fitting, Replicate, fit_replicate
 
 # The columns of each table, as plain arrays: a DataFrame would cost more than the simulation.
 Tables = dict[str, dict[str, NDArray[Any]]]
-LEAST_FREE_MEGABYTES = 100
 
 
 class Source(Protocol):
@@ -47,8 +42,6 @@ def run_job(job: Job) -> Tables:
     for number in job.replicates:
         key = {**job.source.key, "replicate": number}
         for table, block in fit_replicate(job.source.draw(number), job.fitting):
-            if table == "fits" and block["status"] == "failed":
-                _require_room()
             blocks.setdefault(table, []).append(key | block)
     return {table: _join(each) for table, each in blocks.items()}
 
@@ -58,27 +51,6 @@ def prepare_worker(engine: Engine, models: tuple[ModelName, ...]) -> dict[str, s
     """Make this process ready to fit, and give the versions that it will use."""
     prepare(engine, models)
     return versions(engine)
-
-
-def _require_room() -> None:
-    """Stop, rather than keep for good a failure that the disk caused.
-
-    Only writing tells: the free space that a disk reports ignores quotas and limits on files.
-    """
-    megabyte = os.urandom(1_000_000)  # Zeros would take no room on a disk that compresses.
-    try:
-        with tempfile.TemporaryDirectory(prefix="occstan-") as folder:
-            for number in range(LEAST_FREE_MEGABYTES):
-                Path(folder, str(number)).write_bytes(megabyte)
-    except OSError as error:
-        raise no_room(error) from error
-
-
-def no_room(error: OSError) -> OccstanError:
-    return OccstanError(
-        f"Cannot write temporary files: {error}. Free some space there, or set TMPDIR to another "
-        "folder, and run this again."
-    )
 
 
 def _join(blocks: list[Block]) -> dict[str, NDArray[Any]]:
