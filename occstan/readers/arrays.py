@@ -51,11 +51,6 @@ def array_table(array: np.ndarray, sites: Table | None, species: Table | None) -
     return Table("the array", pd.DataFrame(cells))
 
 
-def with_numbered_sites(sites: Table) -> Table:
-    """Covariates beside an array need no names: their rows are its sites."""
-    return sites.put("site", categorical(_names(None, "site", len(sites)), np.arange(len(sites))))
-
-
 def _names(table: Table | None, role: str, size: int) -> list[str]:
     if table is None:
         return [str(i + 1) for i in range(size)]

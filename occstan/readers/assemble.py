@@ -1,138 +1,145 @@
 """Tables in long form, checked against each other and joined into a `Survey`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.readers.cells import Codes, Mask, Table, spread
+from occstan.readers.cells import SEASON, Codes, Inputs, Mask, Table, matches, spread
+from occstan.readers.choices import Choices
+from occstan.readers.columns import spare_columns
 from occstan.readers.covariates import Covariate
-from occstan.readers.detections import Layout, Marks, Records, detection_matrix, read_marks
-from occstan.readers.gather import Gathered, listed_covariates
+from occstan.readers.detections import (
+    LEFT_OUT,
+    Layout,
+    Marks,
+    Records,
+    detection_matrix,
+    has_standing,
+    read_marks,
+)
+from occstan.readers.gaps import fill_or_offer, unusable_visits
+from occstan.readers.gather import Gathered, checked, listed_rows
 from occstan.readers.labels import check_listed, misspelling, names_in, positions
+from occstan.readers.seasons import time_order
 from occstan.readers.values import has_no_value
-from occstan.survey.names import listing, natural_order
+from occstan.spelling import option
+from occstan.survey.names import fold, listing, natural_order
 from occstan.survey.survey import MISSING, Survey
 
 DETECTED_ONLY = (
     "The records hold sightings alone and no list of species was given, so figures for the "
     "community cover detected species only. At low effort that biases them, since the species "
-    "missed are the rare and elusive ones. List every species looked for with --species."
+    "missed are the rare and elusive ones."
 )
 
 
-@dataclass(frozen=True)
-class Tables:
-    """What the user gave, with the key columns under their standard names."""
+def assemble(inputs: Inputs, layout: Layout, choices: Choices) -> Survey:
+    records, scheduled_visit, notes = _records(inputs, layout, choices)
+    matrix, sightings, absent_notes = detection_matrix(records, choices.absent, layout)
+    notes, names = [*inputs.notes, *notes, *absent_notes], records.names
+    if sightings and not inputs.species and len(names) > 1:
+        notes.append(f"{DETECTED_ONLY} List every species looked for with {option('species')}.")
 
-    detections: Table
-    sites: Table | None
-    visits: Table | None
-    species: Table | None
+    trusted = {fold(name) for name in choices.columns.expected("covariate")}
 
-    @property
-    def notes(self) -> list[str]:
-        return [note for table in vars(self).values() if table for note in table.notes]
+    def gather(made: Mask) -> Gathered:
+        keys = records.visits[made].reset_index(drop=True)
+        _check_informative(inputs.detections, matrix[:, made], keys)
+        gathered = Gathered(keys, trusted)
+        if table := inputs.sites:
+            visits = Table("", keys.rename(columns={"season": SEASON}).astype("category"))
+            gathered.add_sites(table, matches(table, visits, *{"site", SEASON} & {*table.columns}))
+        if inputs.visits:
+            gathered.add_visits(inputs.visits, _among(made, scheduled_visit))
+        gathered.add_records(inputs.detections, _among(made, records.visit))
+        gathered.add_visit_dates()
+        return gathered
 
+    highest = matrix.max(axis=0, initial=MISSING)
+    made = highest >= 0
+    gathered = gather(made)
+    unusable, gap_notes = unusable_visits(gathered, highest[made] == 1, choices)
+    if unusable.any():
+        made[made] = ~unusable
+        gathered = gather(made)
+    notes += gap_notes + fill_or_offer(gathered, choices)
 
-def assemble(tables: Tables, *, layout: Layout, blank: str | None, absent: str | None) -> Survey:
-    marks, blank_notes = read_marks(tables.detections, blank, layout)
-    visits, visit, scheduled_visit = _all_visits(tables)
-    scheduled = np.isin(np.arange(len(visits)), scheduled_visit) if tables.visits else None
-    if scheduled is not None and blank == "zero" and "detected" in tables.detections:
-        # A blank is a zero only at a visit that was made.
-        marks[~scheduled[visit] & has_no_value(tables.detections, "detected")] = MISSING
-    _check_names(tables, marks)
-    names = names_in(tables.species or tables.detections, "species")
-    species = positions(tables.detections, "species", names)
-    every_site = names_in(tables.sites or tables.detections, "site")
-    records = Records(
-        tables.detections, marks, species, visit, names, every_site, visits, scheduled
-    )
-    matrix, sightings, absent_notes = detection_matrix(records, absent, layout)
-    notes = [*tables.notes, *blank_notes, *absent_notes]
-    if sightings and not tables.species and len(names) > 1:
-        notes.append(DETECTED_ONLY)
-
-    made = matrix.max(axis=0, initial=MISSING) >= 0
+    matrix = matrix[:, made]
     looked_for = matrix.max(axis=1, initial=MISSING) >= 0
-    if not tables.species and not looked_for.all():
+    if not inputs.species and not looked_for.all():
         notes.append(f"Never surveyed, and left out: {listing(names[~looked_for])}.")
         matrix, names = matrix[looked_for], names[looked_for]
-    matrix, visits = np.ascontiguousarray(matrix[:, made]), visits[made].reset_index(drop=True)
-    _check_informative(tables.detections, matrix, visits)
-    visit_site, sites = pd.factorize(visits["site"])
-    if len(unvisited := every_site[~every_site.isin(sites)]):
+    if len(unvisited := records.sites[~records.sites.isin(gathered.keys["site"])]):
         notes.append(
-            f"Sites with no visit were left out: {listing(unvisited)}. "
-            "If any was visited and nothing was found, list its visits in --visits."
+            f"Sites with no visit were left out: {listing(unvisited)}. If any was visited and "
+            f"nothing was found, list its visits in {option('visits')}."
         )
-
-    gathered = Gathered(visit_site)
-    if table := tables.sites:
-        found = listed_covariates(table, positions(table, "site", sites), len(sites), "site")
-        for name, covariate in found.items():
-            gathered.add(table, name, covariate, of_sites=True)
-    if table := tables.visits:
-        found = listed_covariates(table, _among(made, scheduled_visit), len(visits), "visit")
-        for name, covariate in found.items():
-            gathered.add(table, name, covariate, of_sites=False)
-    gathered.add_records(tables.detections, _among(made, visit), visits)
-    gathered.add_visit_dates(Table("the visits", visits[["visit"]].astype("category")))
-    traits = {}
-    if table := tables.species:
-        traits = listed_covariates(table, positions(table, "species", names), len(names), "species")
-
-    survey = Survey(
-        species=_frame(traits, len(names)).set_axis(names.rename("species")),
-        sites=_frame(gathered.sites, len(sites)).set_axis(sites.rename("site")),
-        visits=pd.concat([visits, _frame(gathered.visits, len(visits))], axis=1),
-        detections=matrix,
-        notes=tuple(dict.fromkeys(notes)),
-    )
-    covariates = gathered.sites | gathered.visits
-    covariates |= {survey.trait_key(name): trait for name, trait in traits.items()}
-    return replace(
-        survey,
-        problems={name: c.problem for name, c in covariates.items() if c.problem},
-        kinds={name: covariate.kind for name, covariate in covariates.items()},
-    )
+    traits = _traits(inputs.species, names, trusted) if inputs.species else {}
+    return _survey(np.ascontiguousarray(matrix), names, traits, gathered, notes)
 
 
-def _check_names(tables: Tables, marks: Marks) -> None:
+def _records(inputs: Inputs, layout: Layout, choices: Choices) -> tuple[Records, Codes, list[str]]:
+    """Each record's place, the visit of each row in the table of visits, and notes."""
+    table = inputs.detections
+    marks, notes = read_marks(table, choices.blank, layout)
+    visits, visit, scheduled_visit = _all_visits(inputs)
+    scheduled = np.isin(np.arange(len(visits)), scheduled_visit) if inputs.visits else None
+    if scheduled is not None and choices.blank == "zero" and "detected" in table:
+        # A blank is a zero only at a visit that was made.
+        marks[~scheduled[visit] & has_no_value(table, "detected")] = MISSING
+    rejected = has_standing(table, "rejected")
+    counted = table.take(~rejected) if rejected.any() else table
+    _check_names(inputs, counted, marks, choices.only_listed)
+    names = names_in(inputs.species or counted, "species")
+    if len(unlisted := names_in(counted, "species").difference(names)):
+        notes.append(f"Left out as not in the list of species: {listing(unlisted, 20)}.")
+    species = positions(table, "species", names)
+    species[(species < 0) & (table.codes("species") >= 0)] = LEFT_OUT
+    sites = names_in(inputs.sites or table, "site")
+    records = Records(table, marks, species, visit, names, sites, visits, scheduled)
+    return records, scheduled_visit, notes
+
+
+def _check_names(inputs: Inputs, counted: Table, marks: Marks, only_listed: bool) -> None:
     """Names must be in their own table. With no such table, look for slips of spelling."""
-    detections = tables.detections
+    detections = inputs.detections
     surveyed = detections if (marks >= 0).all() else detections.take(marks >= 0)
     checks = [
-        (surveyed, "site", tables.sites),
-        (tables.visits, "site", tables.sites),
-        (detections, "species", tables.species),
-        (tables.visits or detections, "visit", None),
+        (surveyed, "site", inputs.sites),
+        (inputs.visits, "site", inputs.sites),
+        (counted, "species", inputs.species),
+        (inputs.visits or detections, "visit", None),
     ]
     for table, column, listed in checks:
         if table and listed:
-            check_listed(table, column, listed)
+            check_listed(table, column, listed, others=only_listed and column == "species")
         elif table and (problem := misspelling(table, column)):
             raise InputError(problem)
 
 
-def _all_visits(tables: Tables) -> tuple[pd.DataFrame, Codes, Codes]:
-    """Every site and visit named, in order, and the position there of each table's rows."""
-    both = [table for table in (tables.detections, tables.visits) if table is not None]
-    sites, labels = (
-        natural_order(name for table in both for name in table.distinct(column)[0].tolist())
-        for column in ("site", "visit")
-    )
+def _all_visits(inputs: Inputs) -> tuple[pd.DataFrame, Codes, Codes]:
+    """Every visit named, in order, and the position there of each table's rows."""
+    both = [table for table in (inputs.detections, inputs.visits) if table is not None]
+    orders = {
+        column: order([name for table in both for name in table.distinct(column)[0].tolist()])
+        for column, order in {
+            "site": natural_order,
+            SEASON: time_order,
+            "visit": natural_order,
+        }.items()
+        if column in inputs.detections
+    }
+    shape = [max(len(names), 1) for names in orders.values()]
     keys = [
-        positions(table, "site", sites).astype(np.int64) * len(labels)
-        + positions(table, "visit", labels)
+        np.ravel_multi_index([positions(table, *order) for order in orders.items()], shape)
         for table in both
     ]
-    codes, pairs = pd.factorize(np.concatenate(keys), sort=True)
-    site, label = np.divmod(pairs, len(labels))
-    visits = pd.DataFrame({"site": sites[site], "visit": labels[label]})
+    codes, distinct = pd.factorize(np.concatenate(keys), sort=True)
+    places = zip(orders.items(), np.unravel_index(distinct, shape), strict=True)
+    visits = pd.DataFrame({column.strip(): names[at] for (column, names), at in places})
     return visits, codes[: len(keys[0])], codes[len(keys[0]) :]
 
 
@@ -147,12 +154,52 @@ def _check_informative(table: Table, matrix: Marks, visits: pd.DataFrame) -> Non
             f"{table.name} has no detection of any species, so nothing can be learned about "
             "occupancy or detection. Check that it is the right file, column and season."
         )
-    if visits["site"].is_unique:
+    if not visits.iloc[:, :-1].duplicated().any():
+        each = " in each season" if "season" in visits else ""
         raise InputError(
-            f"{table.name} has only one visit at every site. Without repeat visits, a species "
-            "that was missed cannot be told from one that is absent. Check the site and visit "
-            "columns, or split each visit into parts, by time, observer or subplot."
+            f"{table.name} has only one visit at every site{each}. Without repeat visits, a "
+            "species that was missed cannot be told from one that is absent. Check the site and "
+            "visit columns, or split each visit into parts, by time, observer or subplot."
         )
+
+
+def _traits(table: Table, names: pd.Index, trusted: set[str]) -> dict[str, Covariate]:
+    species = positions(table, "species", names)
+    return {
+        name: checked(
+            table.take(listed_rows(table, name, species, "species")), name, trusted, yearly=False
+        )
+        for name in spare_columns(table)
+    }
+
+
+def _survey(
+    matrix: Marks,
+    names: pd.Index,
+    traits: dict[str, Covariate],
+    gathered: Gathered,
+    notes: list[str],
+) -> Survey:
+    keys = gathered.keys
+    sites = pd.Index(keys["site"].unique(), name="site")
+    seasons = tuple(time_order(keys["season"].unique().tolist())) if "season" in keys else ()
+    if len(seasons) == 1:  # the others had no visit that counts
+        keys, seasons = keys.drop(columns="season"), ()
+    survey = Survey(
+        species=_frame(traits, len(names)).set_axis(names.rename("species")),
+        sites=_frame(gathered.sites, len(sites)).set_axis(sites),
+        visits=pd.concat([keys, _frame(gathered.visits, len(keys))], axis=1),
+        detections=matrix,
+        notes=tuple(dict.fromkeys(notes)),
+        seasons=seasons,
+    )
+    covariates = gathered.sites | gathered.visits
+    covariates |= {survey.trait_key(name): trait for name, trait in traits.items()}
+    return replace(
+        survey,
+        problems={name: c.problem for name, c in covariates.items() if c.problem},
+        kinds={name: covariate.kind for name, covariate in covariates.items()},
+    )
 
 
 def _frame(covariates: dict[str, Covariate], rows: int) -> pd.DataFrame:

@@ -1,12 +1,13 @@
 """A table of text cells that remembers where each came from, so that errors can name it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import union_categoricals
 
 from occstan.errors import InputError
 from occstan.survey.names import fold, listing
@@ -16,6 +17,10 @@ Codes = NDArray[np.integer]
 
 MAX_TABLE_CELLS = 30_000_000
 MAX_COLUMNS = 10_000
+# Columns that the reader adds start with a space, which no heading can.
+SEASON = " season"
+# "rejected" for a record that a condition turned down, and "unsorted" for pictures not classified.
+STANDING = " standing"
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,9 @@ class Table:
             the row numbers that a spreadsheet shows.
         origins: for columns that were renamed or stacked, each cell's heading in the file.
         point_is_decimal: false for files with semicolons, where 1.234 may be a thousand and more.
+        by_site: columns known to describe sites, whichever table holds them.
         by_visit: columns known to describe visits, even if they never vary within a site.
+        kinds: the kind of each column that came with a type, which its text cannot overrule.
     """
 
     name: str
@@ -45,7 +52,9 @@ class Table:
     locale: Locale = Locale()
     origins: dict[str, pd.Categorical] = field(default_factory=dict)
     point_is_decimal: bool = True
+    by_site: frozenset[str] = frozenset()
     by_visit: frozenset[str] = frozenset()
+    kinds: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -68,7 +77,7 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The first of `names` that is a column, as the table spells it."""
-        spelt = {fold(column): column for column in self.columns}
+        spelt = {fold(column): column for column in self.columns if column[0] != " "}
         return next((spelt[fold(name)] for name in names if fold(name) in spelt), None)
 
     def need(self, name: str, advice: str = "") -> str:
@@ -90,6 +99,26 @@ class Table:
         if used[:-1].all():
             return texts, codes
         return texts, spread(np.cumsum(used[:-1], dtype=np.int32) - 1, codes, -1)
+
+    def codes(self, column: str) -> Codes:
+        """A number for each row that is the same where the text is, and -1 where empty."""
+        return self.cells[column].cat.codes.to_numpy()
+
+    def groups(self, *columns: str) -> Codes:
+        """A number from 0 for each row that is the same where all these columns are."""
+        group = np.zeros(len(self), dtype=np.int64)
+        for column in columns:
+            size = len(self.cells[column].cat.categories) + 1
+            group = pd.factorize(group * size + self.codes(column))[0]
+        return group
+
+    def varies(self, column: str, *within: str) -> bool:
+        """Whether rows that are alike in `within` have different values in the column."""
+        codes = self.codes(column)
+        group, codes = self.groups(*within)[codes >= 0], codes[codes >= 0]
+        last = np.zeros(len(self), dtype=codes.dtype)
+        last[group] = codes
+        return bool((last[group] != codes).any())
 
     def text(self, row: int, column: str) -> str:
         cell = self.cells[column].iloc[row]
@@ -116,8 +145,48 @@ class Table:
         cells[column] = values
         return replace(self, cells=cells, origins=origins)
 
+    def put_from(self, column: str, other: "Table", rows: Codes) -> Self:
+        """The table with a column of `other`, as it is at `rows`, and empty at -1."""
+        texts, codes = other.distinct(column)
+        return self.put(column, categorical(texts, spread(codes, rows, -1)))
+
     def noting(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What the user gave, with the key columns under their standard names."""
+
+    detections: Table
+    sites: Table | None = None
+    visits: Table | None = None
+    species: Table | None = None
+
+    @property
+    def of_sites(self) -> dict[str, Table]:
+        """The tables that have a site column, by role, with the fullest list of visits first."""
+        tables = {"visits": self.visits, "detections": self.detections, "sites": self.sites}
+        return {role: table for role, table in tables.items() if table}
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for table in vars(self).values() if table for note in table.notes]
+
+    def changed(self, tables: Mapping[str, Table]) -> Self:
+        return replace(self, **tables)
+
+    def noting(self, note: str) -> Self:
+        return replace(self, detections=self.detections.noting(note))
+
+
+def matches(table: Table, other: Table, *keys: str) -> Codes:
+    """For each row of `table`, the first row of `other` with the same keys, or -1."""
+    both = {key: union_categoricals([other.cells[key], table.cells[key]]) for key in keys}
+    group = Table("", pd.DataFrame(both)).groups(*keys)
+    rows = np.full(len(group), -1)
+    rows[group[: len(other)][::-1]] = np.arange(len(other))[::-1]
+    return rows[group[len(other) :]]
 
 
 def spread(values: Any, codes: Codes, empty: Any) -> NDArray[Any]:

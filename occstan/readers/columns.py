@@ -1,4 +1,4 @@
-"""Which column is the site, the visit, the species and the detection."""
+"""Which column holds each role: the site, the visit, the species, the detection and the rest."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,28 +11,35 @@ import pandas as pd
 from occstan.errors import InputError
 from occstan.readers.cells import Table, categorical, first, spread
 from occstan.readers.labels import visit_labels
-from occstan.readers.values import NO_VALUE, failed_formula, has_no_value, plain
+from occstan.readers.questions import naming, offers, question
+from occstan.readers.tables import is_unnamed
+from occstan.readers.values import NO_VALUE, detection_marks, failed_formula, has_no_value, plain
 from occstan.survey.names import fold, listing
 
-SPECIES_HEADINGS = (
-    ("species", "name"),
-    ("species", "code"),
-    ("common", "name"),
-    ("scientific", "name"),
-)
+
+def _spellings(*names: str) -> tuple[str, ...]:
+    gaps = (" ", "_", ".", "")
+    return tuple(dict.fromkeys(name.replace(" ", gap) for name in names for gap in gaps))
+
+
 USUAL_NAMES: dict[str, tuple[str, ...]] = {
-    "site": ("site", "site_id", "siteid", "site id"),
+    "site": _spellings("site", "site id"),
     "visit": ("visit", "occasion"),
-    "species": (
-        "species",
-        *(gap.join(words) for words in SPECIES_HEADINGS for gap in (" ", "_", ".", "")),
+    "species": _spellings(
+        "species", "species name", "species code", "common name", "scientific name"
     ),
     "detected": ("detected", "detection", "count", "y", "present", "presence"),
-    "season": ("year", "season", "yr", "survey year", "survey_year", "sampling_year"),
+    "season": ("year", "yr", "survey year", "survey_year", "sampling_year", "season"),
+    # The last two are the fields that eBird and Darwin Core define for it.
+    "date": _spellings("date", "observation date", "event date"),
+    "effort": ("effort",),
+    "out_of": (),
+    "start": (),
+    "end": (),
+    "down": (),
     "covariate": (),
 }
 KEYS = ("site", "visit", "species", "detected")
-SITE_JOINER = "/"
 NOTHING_FOUND = ("none", "nothing", "nil", "none seen", "nothing seen", "no detections")
 
 
@@ -48,58 +55,86 @@ class Columns:
         for role, names in (columns or {}).items():
             if fold(role) not in USUAL_NAMES:
                 raise InputError(
-                    f"--column {role}=...: only {listing(list(USUAL_NAMES))} can be named."
+                    f"{naming(role, '...')}: only {listing(list(USUAL_NAMES), 20)} can be named."
                 )
             names = [names] if isinstance(names, str) else names or []
             given[fold(role)] = [str(name) for name in names if name != ""]
         return cls(given)
 
-    def expected(self, role: str) -> list[str]:
-        """Every name that the role's column may have."""
-        names = self.given.get(role, [])
-        return [*names, *_parts(names), *USUAL_NAMES[role]]
+    def expected(self, *roles: str) -> list[str]:
+        """Every name that the roles' columns may have."""
+        names = [name for role in roles for name in self.given.get(role, [])]
+        return [*names, *_parts(names), *(name for role in roles for name in USUAL_NAMES[role])]
 
     def find(self, table: Table, role: str) -> list[str]:
-        """The columns in this role: the user's where the table has them, or else the usual."""
+        """The columns in this role: the user's where the table has them, or else the usual one."""
         if role in self.given:
             for names in (self.given[role], _parts(self.given[role])):
                 found = [column for name in names if (column := table.find(name))]
                 if len(found) == len(names):
                     return found
         usual = [column for name in USUAL_NAMES[role] if (column := table.find(name))]
-        return usual if role == "season" else usual[:1]
+        if table.find("x"):  # then y is a coordinate
+            usual = [column for column in usual if fold(column) != "y"]
+        if role in KEYS and not all(_alike(table, role, usual[0], rival) for rival in usual[1:]):
+            raise question(
+                f"{table.name} has several columns that could be the {role} column, and they "
+                "differ.",
+                offers(table, role, usual),
+            )
+        return usual[:1]
 
     def need(self, table: Table, role: str) -> list[str]:
         found = self.find(table, role)
         if not found:
             absent = [name for name in _parts(self.given.get(role, [])) if not table.find(name)]
-            table.need((absent or [role])[0], f"Name the right one with --column {role}=NAME.")
+            table.need((absent or [role])[0], f"Name the right one with {naming(role, 'NAME')}.")
         return found
 
-    def check_used(self, role: str, *tables: Table | None) -> None:
-        """Refuse a name that no table has, rather than quietly do without it."""
-        names, present = self.given.get(role, []), [table for table in tables if table]
-        if not any(
-            all(table.find(name) for name in spelling)
-            for table in present
-            for spelling in (names, _parts(names))
-        ):
-            for name in _parts(names):
-                present[0].need(name, f"Check --column {role}=...")
+    def named(self, role: str, *tables: Table) -> list[str]:
+        """The user's names for the role. One that no table has is refused, not done without."""
+        whole = self.given.get(role, [])
+        for names in (whole, _parts(whole)):
+            absent = [name for name in names if not any(table.find(name) for table in tables)]
+            if not absent:
+                break
+        else:
+            tables[0].need(absent[0], f"Check {naming(role, *whole)}.")
+        return names
 
 
 def _parts(names: list[str]) -> list[str]:
     return [part for name in names for part in re.split("[,+]", name)]
 
 
+def _alike(table: Table, role: str, column: str, rival: str) -> bool:
+    """Whether either would give the same survey, as a species' code and its name do."""
+    if role == "detected":
+        return np.array_equal(detection_marks(table, column), detection_marks(table, rival))
+    sizes = {table.groups(*names).max() for names in ([column], [rival], [column, rival])}
+    return len(sizes) == 1 or bool(has_no_value(table, rival).all())
+
+
+def words(name: str) -> list[str]:
+    """The words of a heading, however they are joined."""
+    return re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def spare_columns(table: Table) -> list[str]:
+    """Those of the user's that hold no key."""
+    return [
+        name
+        for name in table.columns
+        if fold(name) not in KEYS and not is_unnamed(name) and not name.startswith(" ")
+    ]
+
+
 def as_role(table: Table, role: str, found: list[str]) -> Table:
     """The table with the columns `found` as one column called `role`."""
     if found == [role]:
         return table
-    values = pd.Categorical(table.cells[found[0]])
-    for column in found[1:]:
-        values = _joined(values, pd.Categorical(table.cells[column]))
-    # Parts of a site's name, and dates, are covariates too.
+    values = joined(table, found, " " if role == "species" else "/")
+    # Parts of a name, and dates, are covariates too.
     kept = found if len(found) > 1 or "date" in fold(found[0]) else []
     spare = {*found, table.find(role) or found[0]} - {*kept}
     origins = {role: table.origins[found[0]]} if found[0] in table.origins else {}
@@ -107,26 +142,26 @@ def as_role(table: Table, role: str, found: list[str]) -> Table:
     return replace(table, origins=table.origins | origins)
 
 
-def _joined(left: pd.Categorical, right: pd.Categorical) -> pd.Categorical:
-    size = len(right.categories) + 1
-    whole = (left.codes >= 0) & (right.codes >= 0)
-    codes, pairs = pd.factorize(
-        np.where(whole, left.codes.astype(np.int64) * size + right.codes, -1)
-    )
-    names = [
-        f"{left.categories[pair // size]}{SITE_JOINER}{right.categories[pair % size]}"
-        if pair >= 0
-        else None
-        for pair in pairs
-    ]
-    return categorical(names, codes)
+def joined(table: Table, columns: list[str], joiner: str = "/") -> pd.Categorical:
+    """One name from the cells of several columns, and none where any of them is empty."""
+    if len(columns) == 1:
+        return pd.Categorical(table.cells[columns[0]])
+    group = table.groups(*columns)
+    parts = table.cells[columns].iloc[np.unique(group, return_index=True)[1]].astype("str")
+    return categorical(parts[columns[0]].str.cat(parts[columns[1:]], sep=joiner).array, group)
 
 
 def with_site(table: Table, columns: Columns) -> Table:
     found = columns.need(table, "site")
     for column in found:
         check_filled(table, "site", column)
-    return as_role(table, "site", found)
+    parts = set(found) if len(found) > 1 else set()
+    if (own := table.find("site")) and found != [own]:  # the place that holds several sites
+        name = "site_name" if table.find("location") else "location"
+        table = table.put(name, pd.Categorical(table.cells[own]), heading=own)
+        table = replace(table, kinds=table.kinds | {name: "text"})
+        parts |= {name} if parts else set()
+    return replace(as_role(table, "site", found), by_site=frozenset(parts))
 
 
 def with_visit(table: Table, found: list[str]) -> Table:
@@ -138,24 +173,20 @@ def with_visit(table: Table, found: list[str]) -> Table:
 
 def with_species(table: Table, found: list[str]) -> Table:
     """An empty species, which R writes as NA, marks a visit that found nothing."""
-    table = as_role(table, "species", found)
-    _check_formulas(table, "species")
-    texts, codes = table.distinct("species")
-    nothing = plain(texts).isin([*NO_VALUE, *NOTHING_FOUND]).to_numpy()
-    if not nothing.any():
-        return table
-    return table.put(
-        "species", categorical(texts, np.where(spread(nothing, codes, True), -1, codes))
-    )
+    for column in found:
+        _check_formulas(table, column)
+        texts, codes = table.distinct(column)
+        if (nothing := plain(texts).isin([*NO_VALUE, *NOTHING_FOUND]).to_numpy()).any():
+            codes = np.where(spread(nothing, codes, True), -1, codes)
+            table = table.put(column, categorical(texts, codes))
+    return as_role(table, "species", found)
 
 
 def check_filled(table: Table, role: str, column: str | None = None) -> None:
     """Refuse a row with no name. NA can be a site's or a species' code, but not a visit."""
     column = column or role
     _check_formulas(table, column)
-    empty = (
-        has_no_value(table, column) if role == "visit" else table.cells[column].isna().to_numpy()
-    )
+    empty = has_no_value(table, column) if role == "visit" else table.codes(column) < 0
     if empty.any():
         raise InputError(
             f"{table.where(first(empty), column)} names no {role}. Fill in the {role} on "
@@ -166,9 +197,3 @@ def check_filled(table: Table, role: str, column: str | None = None) -> None:
 def _check_formulas(table: Table, column: str) -> None:
     if problem := failed_formula(table, column):
         raise InputError(problem)
-
-
-def option(role: str, column: str) -> str:
-    """The option that gives a column its role, as it can be pasted into any shell."""
-    pair = f"{role}={column}"
-    return f"--column {pair}" if re.fullmatch(r"[\w.=-]+", pair) else f'--column "{pair}"'

@@ -1,4 +1,7 @@
-"""Columns of text as typed covariates, for surveys and for new rows to predict."""
+"""Columns as typed covariates, for surveys and for new rows to predict.
+
+A kind is number, boolean, text, or one of the kinds of time and date in `clocks`.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,24 +10,25 @@ import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.readers import values
+from occstan.readers import clocks, values
 from occstan.readers.cells import Mask, Table, first, spread
-from occstan.readers.dates import column_dates, day_numbers, hours, years
+from occstan.readers.dates import column_dates, hours
 from occstan.readers.labels import misspelling
-
-# One of number, boolean, text, time, date, or DATE_FROM and a year.
-Kind = str
-# The kind of a date column that runs over New Year, followed by the year its days count from.
-DATE_FROM = "date from "
+from occstan.spelling import option
 
 
 @dataclass(frozen=True)
 class Covariate:
-    """A typed column, its kind, and the reason if a model cannot use it."""
+    """A typed column, its kind, and the reason if a model cannot use it.
+
+    Attributes:
+        only_gaps: whether filling its empty cells would mend it.
+    """
 
     values: pd.Series
     kind: str
     problem: str | None = None
+    only_gaps: bool = False
 
 
 def read_covariates(table: Table, kinds: Mapping[str, str]) -> pd.DataFrame:
@@ -38,11 +42,16 @@ def read_covariates(table: Table, kinds: Mapping[str, str]) -> pd.DataFrame:
     return pd.DataFrame(columns, index=pd.RangeIndex(len(table)))
 
 
-def read_covariate(table: Table, column: str, kind: str | None = None) -> Covariate:
-    """One column as `kind`, or as the kind that most of its cells are."""
+def read_covariate(
+    table: Table, column: str, kind: str | None = None, *, yearly: bool = True
+) -> Covariate:
+    """One column as `kind`, or as its type, or as the kind that most of its cells are.
+
+    With `yearly`, dates are days of their year. Without, they keep their years.
+    """
     texts, codes = table.distinct(column)
-    gap = values.has_no_value(table, column)
-    kind = kind or _likely_kind(table, column, gap)
+    gap = codes < 0 if table.kinds.get(column) == "text" else values.has_no_value(table, column)
+    kind = kind or _likely_kind(table, column, gap, yearly)
     if kind == "text":
         typed = pd.Series(table.cells[column].array, dtype="str").mask(gap)
         problem = values.failed_formula(table, column) or misspelling(table.take(~gap), column)
@@ -56,32 +65,32 @@ def read_covariate(table: Table, column: str, kind: str | None = None) -> Covari
         typed = pd.Series(numbers)
         expected = f"a {kind.split()[0]}"
         problem = problem or _stray(table, column, np.isnan(numbers) & ~gap, expected)
-    if gap.any() and not problem:
-        more = f", nor have {gap.sum() - 1:,} more" if gap.sum() > 1 else ""
-        problem = (
-            f"{table.where(first(gap), column)} has no value{more}. "
-            "Fill in every cell, or leave the column out of the model."
-        )
-    return Covariate(typed, kind, problem)
+    if problem or not gap.any():
+        return Covariate(typed, kind, problem)
+    more = f", nor have {gap.sum() - 1:,} more" if gap.sum() > 1 else ""
+    problem = (
+        f"{table.where(first(gap), column)} has no value{more}. "
+        "Fill in every cell, or leave the column out of the model."
+    )
+    return Covariate(typed, kind, problem, only_gaps=True)
 
 
-def _likely_kind(table: Table, column: str, gap: Mask) -> str:
+def _likely_kind(table: Table, column: str, gap: Mask, yearly: bool) -> str:
     texts, codes = table.distinct(column)
-    if gap.all():
+    if gap.all() or table.kinds.get(column) == "text":
         return "text"
     if found := column_dates(table, column):
-        year = years(found.times[~np.isnat(found.times)])
-        days = day_numbers(found.times, int(year.min()))
-        over_new_year = year.max() > year.min() and np.nanmax(days) - np.nanmin(days) < 300
-        return f"{DATE_FROM}{year.min()}" if over_new_year else "date"
+        return clocks.kind_of_dates(found.times, yearly=yearly)
+    if column in table.kinds:
+        return table.kinds[column]
 
     def mostly(read: values.Floats) -> bool:
         return 2 * spread(~np.isnan(read), codes, False).sum() > (~gap).sum()
 
     if mostly(np.fmax(values.numbers(texts, "."), values.numbers(texts, ","))):
         return "number"
-    if mostly(hours(texts)):
-        return "time"
+    if mostly(clock := hours(texts)):
+        return clocks.kind_of_times(clock)
     return "boolean" if values.are_booleans(texts[~values.is_no_value(texts)]) else "text"
 
 
@@ -89,17 +98,17 @@ def _numbers(table: Table, column: str, kind: str) -> tuple[values.Floats, str |
     """Numbers, dates or times as numbers. New rows may give the last two as plain numbers."""
     texts, codes = table.distinct(column)
     if kind.startswith("date") and (found := column_dates(table, column)):
-        year = int(kind.removeprefix(DATE_FROM)) if kind != "date" else None
-        return day_numbers(found.times, year), found.doubt
-    if kind == "time" and not np.isnan(clock := hours(texts)).all():
-        return spread(clock, codes, np.nan), None
-    numbers, unsure = values.table_numbers(table, texts)
+        return clocks.days(found.times, kind), found.doubt
+    if kind.startswith("time") and not np.isnan(clock := hours(texts)).all():
+        return spread(clocks.running_hours(clock, kind), codes, np.nan), None
+    numbers, unsure = values.column_numbers(table, column)
     doubt = None
     if unsure.any():
         row = first(spread(unsure, codes, False))
         doubt = (
             f"{table.where(row, column)}: {table.text(row, column)!r} could have a decimal mark "
-            "or a thousands mark. Name the decimal mark with --decimal . or --decimal ,"
+            f"or a thousands mark. Name the decimal mark with {option('decimal', '.')} or "
+            f"{option('decimal', ',')}"
         )
     return spread(numbers, codes, np.nan), doubt
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from occstan.readers.cells import Table, first, spread
 from occstan.readers.values import Floats, is_no_value, plain
+from occstan.spelling import option
 from occstan.survey.names import fold
 
 Times = NDArray[np.datetime64]
@@ -61,7 +62,7 @@ def column_dates(table: Table, column: str) -> Dates | None:
     return Dates(
         best[0],
         f"{table.where(row, column)}: {table.text(row, column)!r} could have the day or the month "
-        "first. Say which with --dates dmy or --dates mdy.",
+        f"first. Say which with {option('dates', 'dmy')} or {option('dates', 'mdy')}.",
     )
 
 
@@ -109,9 +110,3 @@ def hours(texts: pd.Series) -> Floats:
 
 def years(times: Times) -> NDArray[np.int64]:
     return times.astype("datetime64[Y]").astype(np.int64) + 1970
-
-
-def day_numbers(times: Times, year: int | None = None) -> Floats:
-    """The day of the year, or the day counted from 1 January of `year` through later years."""
-    start = times.astype("datetime64[Y]") if year is None else np.datetime64(f"{year:04}")
-    return (times - start) / np.timedelta64(1, "D") + 1

@@ -8,10 +8,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from occstan.errors import InputError
-from occstan.readers.cells import Codes, Mask, Table, first
+from occstan.readers.cells import STANDING, Codes, Mask, Table, first
+from occstan.readers.outliers import check_counts
+from occstan.readers.questions import naming, question
 from occstan.readers.values import EMPTY, UNREADABLE, detection_marks
+from occstan.spelling import option
 from occstan.survey.names import listing
 from occstan.survey.survey import MISSING
+from occstan.words import count
 
 Marks = NDArray[np.int8]
 # A camera package is long, but says for itself which visits were made.
@@ -19,11 +23,8 @@ Layout = Literal["long", "wide", "cameras"]
 
 MAX_SPECIES_VISITS = 100_000_000
 NO_ROW = -4
-SAY_BLANK = (
-    "Say --blank zero if a blank means looked for and not detected, or --blank missing if it "
-    "means not surveyed."
-)
-UNCOUNTED = " If every row is a sighting, counted or not, add --column detected= with no name."
+# In place of a species' position: one that the survey leaves out. Its row still shows a visit.
+LEFT_OUT = -2
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Records:
     """Each row's place in the matrix.
 
     Attributes:
-        species: a position in `names`, or -1 for a visit that found nothing.
-        visit: a position in `visits`, which has `site` and `visit`.
+        species: a position in `names`, -1 for a visit that found nothing, or `LEFT_OUT`.
+        visit: a position in `visits`, which has `site`, any `season`, and `visit`.
         sites: all that are listed, with or without rows.
         scheduled: which of `visits` the table of visits lists, or None with no such table.
     """
@@ -47,7 +48,25 @@ class Records:
     scheduled: Mask | None
 
     def describe(self, visit: int) -> str:
-        return "site {!r}, visit {!r}".format(*self.visits.iloc[visit])
+        return place(self.visits.iloc[visit])
+
+
+def place(keys: pd.Series) -> str:
+    """As in "site 'A', season '2024', visit '2'"."""
+    return ", ".join(f"{key} {name!r}" for key, name in keys.items())
+
+
+def has_standing(table: Table, standing: str) -> Mask:
+    if STANDING not in table:
+        return np.zeros(len(table), dtype=bool)
+    return (table.cells[STANDING] == standing).to_numpy()
+
+
+def _meanings(name: str) -> dict[str, str]:
+    return {
+        option(name, "zero"): "if that means looked for and not detected",
+        option(name, "missing"): "if it means not surveyed",
+    }
 
 
 def check_survey_size(species: int, visits: int) -> None:
@@ -73,6 +92,7 @@ def read_marks(table: Table, blank: str | None, layout: Layout) -> tuple[Marks, 
             f"{table.where(row, 'detected')}: {text!r} is {fault}. Write a whole count or X for "
             "detected, 0 for not detected, and NA for not surveyed."
         )
+    check_counts(table, "detected")
     if (nameless := ~named & (marks == 1)).any():
         raise InputError(
             f"{table.where(first(nameless), 'species')}: a detection has no species. Name it, or "
@@ -83,11 +103,11 @@ def read_marks(table: Table, blank: str | None, layout: Layout) -> tuple[Marks, 
         if not blanks.any():  # then dashes or NA are all that could stand for zeros
             blanks = named & (marks == MISSING)
         if blanks.any() and blank is None:
-            raise InputError(
+            uncounted = {naming("detected"): "if every row is a sighting, counted or not"}
+            raise question(
                 f"{table.name} has detections and blanks but no zeros (the first blank: "
-                f"{table.where(first(blanks), 'detected')}). {SAY_BLANK}"
-                + UNCOUNTED
-                * (layout == "long")
+                f"{table.where(first(blanks), 'detected')}).",
+                _meanings("blank") | (uncounted if layout == "long" else {}),
             )
     if blank is None and blanks.any():
         _check_stray_zeros(table, marks, blanks)
@@ -101,16 +121,17 @@ def read_marks(table: Table, blank: str | None, layout: Layout) -> tuple[Marks, 
 
 def _check_stray_zeros(table: Table, marks: Marks, blanks: Mask) -> None:
     """A few zeros among ticks and blanks must not make every blank a visit not made."""
-    species = table.cells["species"].cat.codes.to_numpy()
+    species = table.codes("species")
     found, with_zero, with_blank = (
         set(pd.unique(species[rows])) for rows in (marks == 1, marks == 0, blanks)
     )
     ticked = (found & with_blank) - with_zero
     if len(ticked) > 1 and 2 * len(ticked) > len(found):
         row = first(blanks & np.isin(species, list(ticked)))
-        raise InputError(
+        raise question(
             f"In {table.name}, most species have detections and blanks but no zeros (the first "
-            f"blank: {table.where(row, 'detected')}). {SAY_BLANK}"
+            f"blank: {table.where(row, 'detected')}).",
+            _meanings("blank"),
         )
 
 
@@ -119,15 +140,17 @@ def detection_matrix(
 ) -> tuple[Marks, bool, list[str]]:
     """Species by visits, whether the records were sightings alone, and notes."""
     check_survey_size(len(records.names), len(records.visits))
-    named = records.species >= 0
+    named, blank = records.species >= 0, records.species == -1
+    rejected = has_standing(records.table, "rejected")
+    marks = np.where(rejected, np.minimum(records.marks, 0), records.marks)
     matrix = np.full((len(records.names), len(records.visits)), NO_ROW, dtype=np.int8)
     for mark in (MISSING, 0, 1):
-        rows = named & (records.marks == mark)
+        rows = named & (marks == mark)
         matrix[records.species[rows], records.visit[rows]] = mark
     _check_conflicts(records, matrix)
 
     found_nothing = np.zeros(len(records.visits), dtype=bool)
-    found_nothing[records.visit[~named]] = True
+    found_nothing[records.visit[blank]] = True
     highest = matrix.max(axis=0, initial=NO_ROW)
     made = (highest != MISSING) | found_nothing
     if records.scheduled is not None and (made & ~records.scheduled).any():
@@ -138,7 +161,7 @@ def detection_matrix(
         )
     matrix[:, ~made] = MISSING
 
-    given = records.marks[named]
+    given = records.marks[~blank]
     complete = (given == MISSING).any() and not (matrix == NO_ROW).any()
     sightings = not (layout == "wide" or complete or (given == 0).any())
     empty = found_nothing & (highest < 1)
@@ -147,14 +170,26 @@ def detection_matrix(
         notes.append(_own_empty_visits(records, empty))
     if sightings and absent == "missing":
         raise InputError(
-            f"{records.table.name} holds detections alone, so --absent missing would leave no "
-            "zeros at all. Leave the option out."
+            f"{records.table.name} holds detections alone, so {option('absent', 'missing')} would "
+            "leave no zeros at all. Leave the option out."
         )
     if sightings:
         matrix[matrix == NO_ROW] = 0
-        return matrix, True, notes
+        return matrix, True, notes + _blur_unsorted(records, matrix)
     matrix[:, empty] = np.where(matrix[:, empty] == NO_ROW, 0, matrix[:, empty])
     return matrix, False, _fill_absent(records, matrix, absent)
+
+
+def _blur_unsorted(records: Records, matrix: Marks) -> list[str]:
+    """Pictures that nobody has classified may show any species."""
+    visits = np.unique(records.visit[has_standing(records.table, "unsorted")])
+    if not len(visits):
+        return []
+    matrix[:, visits] = np.where(matrix[:, visits] == 1, 1, MISSING)
+    return [
+        f"Pictures that nobody has classified were taken in {count(len(visits), 'visit')}, of "
+        f"{len(records.visits):,}. Such a visit is missing for each species not found in it."
+    ]
 
 
 def _own_empty_visits(records: Records, empty: Mask) -> str:
@@ -165,11 +200,14 @@ def _own_empty_visits(records: Records, empty: Mask) -> str:
         raise InputError(
             f"{records.table.name} holds detections alone{sign}, so visits that found nothing are "
             "unknown, and without them detection would be overestimated. List every visit made "
-            "in a table with the columns site and visit, and give it as --visits."
+            f"in a table with the columns site and visit, and give it as {option('visits')}. For "
+            f"cameras or recorders, give their deployments as {option('sites')}, with "
+            f"{option('visit_days', 7)}."
         )
     return (
         f"Every visit made is taken to have a row, since {empty.sum():,} of the {len(empty):,} "
-        "have one that says that nothing was found. If some lack it, list them all in --visits."
+        "have one that says that nothing was found. If some lack it, list them all in "
+        f"{option('visits')}."
     )
 
 
@@ -185,7 +223,8 @@ def _check_conflicts(records: Records, matrix: Marks) -> None:
     raise InputError(
         f"{records.table.name}, rows {low} and {high} conflict: {records.names[species]!r} is both "
         f"detected and not detected at {records.describe(visit)}. Remove the wrong row. If they "
-        "are different species, sites or visits, name the columns that say so with --column."
+        "are different species, sites, seasons or visits, name the columns that say so with "
+        f"{option('columns')}."
     )
 
 
@@ -203,10 +242,10 @@ def _fill_absent(records: Records, matrix: Marks, absent: str | None) -> list[st
         return notes
     if absent is None:
         species, visit = divmod(first(lacking), lacking.shape[1])
-        raise InputError(
+        raise question(
             f"{records.table.name} records zeros, yet has no row for {records.names[species]!r} at "
-            f"{records.describe(visit)} ({lacking.sum():,} such gaps in all). Say --absent "
-            "zero if those species were looked for and not detected, or --absent missing if not."
+            f"{records.describe(visit)} ({lacking.sum():,} such gaps in all).",
+            _meanings("absent"),
         )
     matrix[lacking] = 0 if absent == "zero" else MISSING
     meaning = "not detected" if absent == "zero" else "not surveyed"

@@ -16,6 +16,7 @@ from python_calamine import CalamineWorkbook
 from occstan.errors import InputError
 from occstan.readers import ods
 from occstan.readers.cells import check_table_size
+from occstan.spelling import option
 from occstan.survey.names import fold, listing
 
 MAX_FILE_BYTES = 250_000_000
@@ -47,11 +48,14 @@ def read_delimited(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str,
     try:
         data = io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8-sig").read().encode()
     except LookupError as error:
-        raise InputError(f"--encoding {encoding} is not known. Try cp1252 or utf-16.") from error
+        raise InputError(
+            f"{option('encoding', encoding)} is not known. Try cp1252 or utf-16."
+        ) from error
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding or 'UTF-8'} text. Save it as 'CSV UTF-8' or xlsx, or name "
-            "its encoding: --encoding cp1252 (Western Windows) or --encoding utf-16."
+            f"its encoding: {option('encoding', 'cp1252')} (Western Windows) or "
+            f"{option('encoding', 'utf-16')}."
         ) from error
     lines = [line.decode() for line in islice(io.BytesIO(data), TOP_ROWS)]
     widths = {

@@ -11,6 +11,7 @@ from occstan.errors import InputError
 from occstan.readers.cells import Codes, Table, categorical, first, spread
 from occstan.readers.dates import column_dates
 from occstan.readers.values import numbers, plain
+from occstan.spelling import option
 from occstan.survey.names import fold, natural_order
 
 
@@ -24,19 +25,23 @@ def positions(table: Table, column: str, names: pd.Index) -> Codes:
     return spread(names.get_indexer(pd.Index(texts)).astype(np.int32), codes, -1)
 
 
-def check_listed(table: Table, column: str, listed: Table) -> None:
-    """Refuse a site or species that its own table does not have."""
+def check_listed(table: Table, column: str, listed: Table, *, others: bool = False) -> None:
+    """Refuse a name that its own table does not have. With `others`, only one that it misspells."""
     names = names_in(listed, column)
-    unknown = (positions(table, column, names) < 0) & table.cells[column].notna().to_numpy()
+    unknown = (positions(table, column, names) < 0) & (table.codes(column) >= 0)
+    if others:
+        texts, codes = table.distinct(column)
+        unknown &= spread(texts.map(_loose).isin(names.map(_loose)), codes, False)
     if not unknown.any():
         return
     row = first(unknown)
     name = table.text(row, column)
     near = nearest(name, names)
     hint = f" Is it {near!r}?" if near else ""
+    keep = f" To keep only the species listed, add {option('only_listed', True)}."
     raise InputError(
         f"{table.where(row, column)}: the {column} {name!r} is not in {listed.name}.{hint} "
-        "Correct the name, or add it there."
+        f"Correct the name, or add it there.{keep if column == 'species' and not others else ''}"
     )
 
 

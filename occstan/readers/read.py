@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.readers.arrays import array_table, load_array, with_numbered_sites
-from occstan.readers.assemble import Tables, assemble
+from occstan.readers.arrays import array_table, load_array
+from occstan.readers.assemble import assemble
 from occstan.readers.camtrap import camtrap_table, is_package
-from occstan.readers.cells import Locale, Table, repeated
-from occstan.readers.columns import Columns, as_role, check_filled, with_site, with_visit
-from occstan.readers.counts import check_nothing_overlooked
+from occstan.readers.cells import Inputs, Locale, Table, repeated
+from occstan.readers.choices import Choices, check_choice
+from occstan.readers.columns import Columns, as_role, check_filled, with_site
 from occstan.readers.detections import Layout
-from occstan.readers.layouts import long_form
-from occstan.readers.seasons import one_season
-from occstan.readers.tables import Source, read_table
+from occstan.readers.layouts import long_form, numbered_sites
+from occstan.readers.questions import naming
+from occstan.readers.seasons import with_seasons
+from occstan.readers.tables import TableSource, read_table
+from occstan.readers.visit_table import visit_table, with_site_from
 from occstan.survey.names import listing
 from occstan.survey.survey import Survey
 
@@ -26,11 +28,11 @@ ONLY_SPECIES = "species"
 
 
 def read_survey(
-    detections: Source | np.ndarray,
+    detections: TableSource | np.ndarray,
     *,
-    sites: Source | None = None,
-    visits: Source | None = None,
-    species: Source | Sequence[str] | None = None,
+    sites: TableSource | None = None,
+    visits: TableSource | None = None,
+    species: TableSource | Sequence[str] | None = None,
     columns: Mapping[str, str | Sequence[str] | None] | None = None,
     blank: Literal["zero", "missing"] | None = None,
     absent: Literal["zero", "missing"] | None = None,
@@ -60,13 +62,11 @@ def read_survey(
     Raises:
         InputError: naming the file, row and column at fault, and what to do.
     """
-    _check_choice("blank", blank, "zero", "missing")
-    _check_choice("absent", absent, "zero", "missing")
-    _check_choice("dates", dates, "dmy", "mdy")
-    _check_choice("decimal", decimal, ".", ",")
+    check_choice("dates", dates, "dmy", "mdy")
+    check_choice("decimal", decimal, ".", ",")
     locale, roles = Locale(encoding, decimal, dates), Columns.parse(columns)
 
-    def read(source: Source, role: str, key: str = "site") -> Table:
+    def read(source: TableSource, role: str, key: str = "site") -> Table:
         return read_table(source, role, keys=roles.expected(key), locale=locale)
 
     if isinstance(species, list | tuple | np.ndarray | pd.Index | pd.Series):
@@ -83,9 +83,10 @@ def read_survey(
     if site_table:
         by_position = isinstance(detections, np.ndarray) and "site" not in roles.given
         if by_position and not roles.find(site_table, "site"):
-            site_table = with_numbered_sites(site_table)
+            site_table = numbered_sites(site_table)
         site_table = with_site(site_table, roles)
 
+    log = None if visits is None else read(visits, "visits")
     layout: Layout
     if path and is_package(path):
         records, layout = camtrap_table(path, visit_days, roles, listed, locale), "cameras"
@@ -95,23 +96,15 @@ def read_survey(
         records, layout = array_table(detections, site_table, species_table), "wide"
         blank = blank or "missing"
     else:
-        records, wide = long_form(read(detections, "detections"), roles, listed)
-        layout = "wide" if wide else "long"
-        if not wide:
-            check_nothing_overlooked(records, roles)
+        records = read(detections, "detections")
+        records = with_site_from(records, log, roles) if log else records
+        records, layout = long_form(records, roles, listed, log)
     if "species" not in records:
         records = records.put("species", repeated(_only_species(records, listed), len(records)))
 
-    visit_table = None if visits is None else _visit_table(read(visits, "visits"), records, roles)
-    roles.check_used("season", records, visit_table, site_table)
-    tables = Tables(records, site_table, visit_table, species_table)
-    tables = one_season(tables, roles, None if season is None else str(season))
-    return assemble(tables, layout=layout, blank=blank, absent=absent)
-
-
-def _check_choice(option: str, value: str | None, *choices: str) -> None:
-    if value is not None and value not in choices:
-        raise InputError(f"--{option} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
+    inputs = Inputs(records, site_table, log and visit_table(log, records, roles), species_table)
+    inputs = with_seasons(inputs, roles, None if season is None else str(season))
+    return assemble(inputs, layout, Choices(roles, blank, absent))
 
 
 def _species_table(table: Table, roles: Columns) -> Table:
@@ -120,19 +113,10 @@ def _species_table(table: Table, roles: Columns) -> Table:
     return table
 
 
-def _visit_table(table: Table, records: Table, roles: Columns) -> Table:
-    """Visits go by their dates if the detections' do, or if the table has no other name."""
-    table = with_site(table, roles)
-    date, own = table.find("date"), records.find("date")
-    dated = own and own in set(records.origins.get("visit", pd.Categorical([])).categories)
-    by_date = date and (dated or not roles.find(table, "visit"))
-    return with_visit(table, [str(date)] if by_date else roles.need(table, "visit"))
-
-
 def _only_species(records: Table, listed: list[str] | None) -> str:
     if listed and len(listed) > 1:
         raise InputError(
             f"{records.name} has no species column, nor a column for any of {listing(listed)}. "
-            "Name the column with --column species=NAME."
+            f"Name the column with {naming('species', 'NAME')}."
         )
     return listed[0] if listed else ONLY_SPECIES

@@ -1,185 +1,242 @@
-"""One closed season out of records that may span several."""
+"""Each row's season, or the one season that the user picked. Seasons are never pooled unasked."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.readers.assemble import Tables
-from occstan.readers.cells import Mask, Table, categorical, first
-from occstan.readers.columns import Columns
-from occstan.readers.dates import Times, column_dates, dates, years
-from occstan.readers.gather import spare_columns
+from occstan.readers.cells import SEASON, Inputs, Mask, Table, categorical, first, matches
+from occstan.readers.columns import Columns, joined
+from occstan.readers.dates import column_dates, dates
+from occstan.readers.questions import naming, question
+from occstan.readers.season_signs import (
+    LOOKS_LIKE_SEASON,
+    PHASES,
+    YEAR,
+    Sign,
+    date_columns,
+    named_signs,
+    other_signs,
+)
 from occstan.readers.values import has_no_value
+from occstan.spelling import option
 from occstan.survey.names import fold, listing, natural_order
 
-# Dates start a new season after a pause of more days than these. A season may run over New Year.
-PAUSE = 180
-PAUSE_OVER_NEW_YEAR = 90
-LONGEST_SEASON = 365
-DATED = ("detections", "visits", "sites")
-
-# For each table that shows one, the column that does and each row's season.
-Evidence = dict[str, tuple[str, pd.Categorical]]
+WITHIN = f"{SEASON} period"
 
 
-def one_season(tables: Tables, columns: Columns, season: str | None) -> Tables:
-    """Keep the rows of `season`, or refuse to go on if there are several and none is chosen."""
+def with_seasons(inputs: Inputs, columns: Columns, season: str | None) -> Inputs:
+    """The rows that `season` picks, with the column `SEASON` if they are of several seasons."""
     if season is not None and fold(season) == "all":
-        note = "All visits were pooled as one season: occupancy is assumed not to have changed."
-        return replace(tables, detections=tables.detections.noting(note))
-    picks = {fold(pick) for pick in (season or "").split(",") if pick.strip()}
-    unused, seen = set(picks), []
-    before, judged = tables, set()
-    # A year that is part of the site's name makes each site and year a site of its own.
-    in_site = {fold(name) for name in columns.expected("site")}
-    present = [table for role in DATED if (table := getattr(tables, role))]
-    names = dict.fromkeys(fold(name) for t in present for name in columns.find(t, "season"))
-    by_site = in_site & set(names)
-    passes: list[str | None] = [name for name in names if name not in by_site]
-    for name in passes if by_site - {"season"} else [*passes, None]:
-        evidence = _from_column(tables, name) if name else _from_dates(tables, picks)
-        labels = natural_order(
-            label for _, rows in evidence.values() for label in rows.dropna().unique()
+        return inputs.noting(
+            "All visits were pooled as one season: occupancy is assumed not to have changed."
         )
-        seen += list(labels)
-        chosen = [label for label in labels if fold(label) in picks]
-        unused -= {fold(label) for label in chosen}
-        ranged = name is not None and any(".." in pick for pick in picks)
-        if len(labels) < 2 or (ranged and not chosen):
-            continue
-        if len(chosen) != 1:
-            role, (column, _) = next(iter(evidence.items()))
-            raise InputError(
-                f"{getattr(tables, role).name}, column {column!r} shows several seasons: "
-                f"{listing(labels, 20)}. The models assume that occupancy does not change between "
-                f"visits, so pick one, as in --season {','.join([*picks - unused, labels[-1]])} "
-                "(--season all pools them, if they really are one)."
-            )
-        judged |= set(evidence)
-        for role, (column, rows) in evidence.items():
-            kept = _rows_of(getattr(tables, role), column, rows, chosen[0])
-            tables = replace(tables, **{role: getattr(tables, role).take(kept)})
-    if unused:
-        shown = f"They show {listing(seen, 20)}." if seen else "They have no year, season or date."
-        raise InputError(f"The records have no season {min(unused)!r}. {shown}")
-    if picks:
-        tables = _follow(before, tables, judged)
-        note = f"Only the season {season} was read."
-        tables = replace(tables, detections=tables.detections.noting(note))
-    return tables
-
-
-def _from_column(tables: Tables, name: str) -> Evidence:
-    evidence = {}
-    for role in DATED:
-        if (table := getattr(tables, role)) and (column := table.find(name)):
-            texts, codes = table.distinct(column)
-            labels = texts.str.lower().str.removesuffix(".0")
-            gap = has_no_value(table, column)
-            evidence[role] = column, categorical(labels, np.where(gap, -1, codes))
-    return evidence
-
-
-def _from_dates(tables: Tables, picks: set[str]) -> Evidence:
-    found = {}
-    for role in DATED:
-        table = getattr(tables, role)
-        if not table:
-            continue
-        # A site's dates, of a fire or a planting, are not those of the survey unless so named.
-        others = [] if role == "sites" else spare_columns(table)
-        named = [name for name in ("visit", table.find("date")) if name and name in table]
-        for column in [*named, *others]:
-            if read := column_dates(table, column):
-                found[role] = column, read
-                break
-    if not found:
-        return _from_visit_names(tables)
-    days = {role: read.times.astype("datetime64[D]") for role, (_, read) in found.items()}
-    distinct = np.unique(np.concatenate([pd.unique(day) for day in days.values()]))
-    distinct = distinct[~np.isnat(distinct)]
+    picks = {fold(pick) for pick in (season or "").split(",") if pick.strip()}
     period = next((pick for pick in picks if ".." in pick), None)
-    doubt = next((read.doubt for _, read in found.values() if read.doubt), None)
-    if doubt and (period or len(set(years(distinct))) > 1):
-        raise InputError(doubt)
-    if doubt:
-        return {}
-    labels = _within(distinct, period) if period else season_labels(distinct)
-    return {
-        role: (found[role][0], categorical(labels, pd.Index(distinct).get_indexer(pd.Index(day))))
-        for role, day in days.items()
-    }
+    named = named_signs(inputs, columns)
+    signs = {sign.key: sign for sign in named}
+    if picks or not named:
+        signs |= {s.key: s for s in other_signs(inputs, columns) if s.key not in signs}
+    for sign in signs.values():
+        inputs = _labelled(inputs, sign)
+    inputs, picked = _picked(inputs, list(signs.values()), picks - {period})
+    if picks:
+        inputs = inputs.noting(f"Only the season {season} was read.")
+    if period:
+        return _in_period(inputs, columns, period)
+    used = [sign for sign in named if len(_labels(inputs, sign.key)) > 1]
+    if not named:
+        used = _telling(inputs, list(signs.values()), picked)
+    inputs = _joined_seasons(inputs, used, list(signs)) if used else inputs
+    for sign in [*picked, *used]:
+        if sign.numbers:
+            return inputs.changed({role: _renumbered(inputs, role, sign) for role in sign.labels})
+    return inputs
 
 
-def _from_visit_names(tables: Tables) -> Evidence:
-    """Visits that all have a year in their name, such as 2023 or May 2024."""
-    evidence = {}
-    for role in ("detections", "visits"):
-        if table := getattr(tables, role):
-            texts, codes = table.distinct("visit")
-            named = texts.str.extract("(?:^|[^0-9])((?:19[5-9]|20[0-4])[0-9])(?:$|[^0-9])")[0]
-            if named.isna().any():
-                return {}
-            evidence[role] = "visit", categorical(named, codes)
-    return evidence
+def time_order(seasons: list[str]) -> pd.Index:
+    """By year, then before and after, then by name."""
+
+    def key(season: str) -> tuple[str, list[bool]]:
+        year = re.search(rf"(?<![0-9]){YEAR}(?![0-9])", season)
+        phases = [bool(re.search(rf"\b(?:{p})(?![a-z])", fold(season))) for p in PHASES[::-1]]
+        return year[0] if year else "", phases
+
+    return pd.Index(sorted(natural_order(seasons), key=key), dtype="str")
 
 
-def _within(days: Times, period: str) -> list[str]:
+def _labelled(inputs: Inputs, sign: Sign) -> Inputs:
+    return inputs.changed(
+        {
+            role: inputs.of_sites[role].put(sign.key, labels, heading=column)
+            for role, (column, labels) in sign.labels.items()
+        }
+    )
+
+
+def _renumbered(inputs: Inputs, role: str, sign: Sign) -> Table:
+    texts, codes = inputs.of_sites[role].distinct("visit")
+    return inputs.of_sites[role].put("visit", categorical(texts.map(sign.numbers), codes))
+
+
+def _labels(inputs: Inputs, key: str) -> pd.Index:
+    tables = [table for table in inputs.of_sites.values() if key in table]
+    tables = [table for table in tables if table is not inputs.sites] or tables
+    return time_order([label for table in tables for label in table.distinct(key)[0]])
+
+
+def _picked(inputs: Inputs, signs: list[Sign], picks: set[str]) -> tuple[Inputs, list[Sign]]:
+    unused, shown, picked = set(picks), [], []
+    for sign in signs if picks else []:
+        labels = _labels(inputs, sign.key)
+        shown += list(labels)
+        if chosen := [label for label in labels if fold(label) in unused]:
+            unused -= {fold(label) for label in chosen}
+            picked.append(sign)
+            if len(chosen) < len(labels) or inputs.sites:
+                inputs = _keep(inputs, sign.key, chosen)
+    if unused:
+        seen = f"They show {listing(shown, 20)}." if shown else "They have no year, season or date."
+        raise InputError(f"The records have no season {min(unused)!r}. {seen}")
+    if picks and (sites := inputs.sites):  # its own column may not be the one that was picked by
+        for sign in signs:
+            if sign.key in sites and sites.varies(sign.key, "site"):
+                kept = sites.cells[sign.key].map(fold, na_action="ignore").isin(picks).to_numpy()
+                sites = sites.take(kept) if kept.any() else sites
+        inputs = replace(inputs, sites=sites)
+    return inputs, picked
+
+
+def _keep(inputs: Inputs, key: str, labels: list[str]) -> Inputs:
+    tables = _carried(inputs, key).of_sites
+    return inputs.changed(
+        {
+            role: table.take(table.cells[key].isin(labels).to_numpy())
+            for role, table in tables.items()
+            if key in table
+        }
+    )
+
+
+def _in_period(inputs: Inputs, columns: Columns, period: str) -> Inputs:
     ends = dates(pd.Series([end.strip() for end in period.split("..")], dtype="str"))
     if len(ends) != 2 or np.isnat(ends).any() or not period[:4].isdigit():
-        raise InputError(f"--season {period} is not a period such as 2024-05-01..2024-07-31.")
-    inside = (ends[0] <= days) & (days <= ends[1])
-    if not inside.any():
-        raise InputError(f"No visit falls in {period}. They run from {days[0]} to {days[-1]}.")
-    return [period if is_inside else "other dates" for is_inside in inside]
-
-
-def season_labels(days: Times) -> list[str]:
-    """A season's name for each of some sorted days: 2024, 2023-2024, or 2024-03 if need be."""
-    pause = np.diff(days).astype(int)
-    limit = np.where(np.diff(years(days)) > 0, PAUSE_OVER_NEW_YEAR, PAUSE)
-    runs = []
-    for run in np.split(days, np.flatnonzero(pause > limit) + 1):
-        too_long = (run[-1] - run[0]).astype(int) >= LONGEST_SEASON
-        runs += np.split(run, np.flatnonzero(np.diff(years(run))) + 1) if too_long else [run]
-    names = ["-".join(map(str, np.unique(years(run)))) for run in runs]
-    return [
-        name if names.count(name) == 1 else str(run[0])[:7]
-        for name, run in zip(names, runs, strict=True)
-        for _ in run
-    ]
-
-
-def _rows_of(table: Table, column: str, seasons: pd.Categorical, season: str) -> Mask:
-    unplaced = seasons.isna()
-    if "detected" in table:  # a visit not made needs no date
-        unplaced &= ~has_no_value(table, "detected")
-    if unplaced.any():
         raise InputError(
-            f"{table.where(first(unplaced), column)} does not say which season the row is from. "
-            "Fill in or correct the cell."
+            f"{option('season', period)} is not a period such as 2024-05-01..2024-07-31."
         )
-    return np.asarray(seasons == season)
+    for role, column in date_columns(inputs, columns).items():
+        table = inputs.of_sites[role]
+        if read := column_dates(table, column):
+            if read.doubt:
+                raise InputError(read.doubt)
+            days = read.times.astype("datetime64[D]")
+            inside = np.where(np.isnat(days), -1, (ends[0] <= days) & (days <= ends[1]))
+            labels = categorical(["other dates", period], inside)
+            inputs = inputs.changed({role: table.put(WITHIN, labels, heading=column)})
+    if not len(labels_found := _labels(inputs, WITHIN)):
+        raise InputError(f"The records have no season {period!r}. They have no dates.")
+    if period not in labels_found:
+        raise InputError(f"No visit falls in {period}. Check the period.")
+    return _keep(inputs, WITHIN, [period])
 
 
-def _follow(before: Tables, after: Tables, judged: set[str]) -> Tables:
-    """Tables that show no season lose the sites and visits that the others lost."""
-    for role in {"detections", "visits"} - judged:
-        for guide in sorted(judged):
-            table, whole, kept = getattr(after, role), getattr(before, guide), getattr(after, guide)
-            if not table:
-                continue
-            keys = ["site"] if guide == "sites" else ["site", "visit"]
-            own, every, inside = (
-                pd.MultiIndex.from_frame(t.cells[keys]) for t in (table, whole, kept)
+def _telling(inputs: Inputs, signs: list[Sign], picked: list[Sign]) -> list[Sign]:
+    """The signs that together give the seasons. One that only may is a question."""
+    parts = inputs.detections.by_site
+    stacked = any(sign.column in parts for sign in signs)  # each site and year is a site
+    used: list[Sign] = []
+    # A table of visits may have rows that only its own columns can place.
+    for sign in sorted(signs, key=lambda sign: (not sign.sure, "visits" not in sign.labels)):
+        if sign.column in parts or len(_labels(inputs, sign.key)) < 2:
+            continue
+        keys = ["site", *(each.key for each in used)]
+        tables = [t for t in inputs.of_sites.values() if all(k in t for k in [*keys, sign.key])]
+        splits = any(table.varies(sign.key, *keys) for table in tables)
+        role, (column, _) = next(iter(sign.labels.items()))
+        table = inputs.of_sites[role]
+        dated = column == "visit" or bool(column_dates(table, column))
+        if not splits and (used or stacked or not (sign.sure or dated)):
+            continue
+        # A year that no site is seen in twice may be that of a planting.
+        plain = splits or dated or fold(column) == "season"
+        if not (sign.sure and plain) or (used and dated):
+            settled = [each.column for each in used or picked]
+            one = naming("season", *settled) if settled else option("season", "all")
+            several = [*settled, sign.column] if not dated else [sign.column]
+            what = "the visits' names" if column == "visit" else f"the column {column!r}"
+            raise question(
+                f"In {table.name}, {what} may show several seasons "
+                f"({listing(_labels(inputs, sign.key), 12)}), between which occupancy can change.",
+                {naming("season", *several): "if they are seasons", one: "if they are not"},
             )
-            unsure = own.isin(inside) & own.isin(every[~whole.cells.index.isin(kept.cells.index)])
-            if unsure.any() and guide != "sites":
+        used.append(sign)
+        inputs = _carried(inputs, sign.key)
+    return used
+
+
+def _carried(inputs: Inputs, key: str) -> Inputs:
+    """Detections and visits that do not show their season take it from a table that does."""
+    guides = [table for table in inputs.of_sites.values() if key in table]
+    for role, table in inputs.of_sites.items():
+        if key not in table and role != "sites":
+            keys = [name for name in ("site", "visit") if name in guides[0]]
+            table = table.put_from(key, guides[0], matches(table, guides[0], *keys))
+            if guides[0].varies(key, *keys) or _unplaced(table, key).any():
                 raise InputError(
-                    f"{table.row(first(unsure))} could be from several of the seasons in "
-                    f"{whole.name}. Give this table the year, season or date column too."
+                    f"{table.row(first(_unplaced(table, key)))} could be from several of the "
+                    f"seasons in {guides[0].name}, or is not there. Give this table the year, "
+                    "season or date column too."
                 )
-            after = replace(after, **{role: table.take(own.isin(inside) | ~own.isin(every))})
-    return after
+            inputs = inputs.changed({role: table})
+        elif key in table and (unplaced := _unplaced(table, key)).any():
+            raise InputError(
+                f"{table.where(first(unplaced), key)} does not say which season the row is from. "
+                "Fill in or correct the cell."
+            )
+    return inputs
+
+
+def _unplaced(table: Table, key: str) -> Mask:
+    unplaced = table.codes(key) < 0
+    # A visit not made needs no date.
+    return unplaced & ~has_no_value(table, "detected") if "detected" in table else unplaced
+
+
+def _joined_seasons(inputs: Inputs, used: list[Sign], every_key: list[str]) -> Inputs:
+    keys = [sign.key for sign in used]
+    for key in keys:
+        inputs = _carried(inputs, key)
+    tables: dict[str, Table] = {}
+    for role, table in inputs.of_sites.items():
+        if role != "sites":
+            table = table.put(SEASON, joined(table, keys))
+            table = table.take(table.codes(SEASON) >= 0)
+        elif table.cells["site"].duplicated().any():
+            table = _by_season(table, next(iter(tables.values())), keys, every_key)
+        own = {column for sign in used if (column := table.find(sign.column))}
+        if column := table.find("season"):  # the survey has a column of that name
+            if column not in own or len(used) > 1:
+                table = table.put("season_name", pd.Categorical(table.cells[column]), column)
+            table = table.drop([column])
+        tables[role] = replace(table, by_visit=table.by_visit | own)
+    inputs = inputs.changed(tables)
+    seasons = _labels(inputs, SEASON)
+    ordered = all(re.fullmatch(LOOKS_LIKE_SEASON, fold(season)) for season in seasons)
+    by = " and ".join(repr(sign.column) for sign in used)
+    order = "" if ordered else " They were taken to come in that order."
+    return inputs.noting(f"The seasons are told apart by {by}: {listing(seasons, 30)}.{order}")
+
+
+def _by_season(sites: Table, guide: Table, keys: list[str], every_key: list[str]) -> Table:
+    """A table of sites whose rows are for a season each, or for several, as "before" may be."""
+    own = [key for key in every_key if key in sites and sites.varies(key, "site")]
+    shared = [key for key in keys if key in sites] or [key for key in own if key in guide]
+    if not shared:
+        return sites.put(SEASON, joined(sites, own[:1])) if own else sites
+    links = guide.cells[["site", *shared, SEASON]].drop_duplicates().astype("str")
+    rows = sites.cells[["site", *shared]].astype("str").assign(row=np.arange(len(sites)))
+    rows = rows.merge(links, how="left")
+    seasons = categorical(rows[SEASON].array, np.arange(len(rows)))
+    return sites.take(rows["row"].to_numpy()).put(SEASON, seasons)

@@ -20,7 +20,7 @@ from occstan.readers import formats
 from occstan.readers.cells import Locale, Table, categorical, check_table_size, first
 from occstan.survey.names import fold, listing
 
-Source = str | os.PathLike[str] | pd.DataFrame
+TableSource = str | os.PathLike[str] | pd.DataFrame
 
 UNREADABLE_FILE = (
     OSError,
@@ -39,7 +39,7 @@ SPACES = "[\\s\v\u00a0\u2009\u202f\u3000]+"
 
 
 def read_table(
-    source: Source, role: str = "", *, keys: Collection[str] = (), locale: Locale | None = None
+    source: TableSource, role: str = "", *, keys: Collection[str] = (), locale: Locale | None = None
 ) -> Table:
     """Read a CSV, a workbook's sheet (`book.xlsx#Sheet`), Parquet or a DataFrame.
 

@@ -60,9 +60,12 @@ def numbers(texts: pd.Series, decimal: str) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def table_numbers(table: Table, texts: pd.Series) -> tuple[Floats, Mask]:
-    """Some of a table's texts as numbers, and which of them could be read in two ways."""
+def column_numbers(table: Table, column: str) -> tuple[Floats, Mask]:
+    """The column's distinct texts as numbers, and which of them could be read in two ways."""
+    texts = table.distinct(column)[0]
     sure = np.zeros(len(texts), dtype=bool)
+    if table.kinds.get(column) == "number":
+        return numbers(texts, "."), sure
     if table.locale.decimal:
         return numbers(texts, table.locale.decimal), sure
     point, comma = numbers(texts, "."), numbers(texts, ",")
@@ -102,6 +105,11 @@ def detection_marks(table: Table, column: str) -> NDArray[np.int8]:
     # Hundreds of species' columns hold the same few texts, which need reading only once.
     marks = _few_marks(tuple(texts)) if len(texts) <= 20 else _marks(texts)
     return spread(marks, codes, EMPTY)
+
+
+def looks_like_detections(table: Table, column: str) -> bool:
+    marks = detection_marks(table, column)
+    return bool((marks >= 0).sum() > (marks == UNREADABLE).sum())
 
 
 @functools.lru_cache(maxsize=256)

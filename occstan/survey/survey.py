@@ -101,8 +101,8 @@ class Survey:
     def kind(self, name: str) -> str:
         """How to read new values of a covariate: number, boolean, text, time or date.
 
-        Times are held as hours after midnight and dates as days of the year. In a season that
-        runs over New Year the kind is, for example, "date from 2023", and days go on past 365.
+        Times are held as hours after midnight and dates as days of the year. Further words say
+        where the count starts if not there, as in "date from 2023" or "time from 12".
         """
         if name in self.kinds:
             return self.kinds[name]

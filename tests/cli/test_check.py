@@ -3,6 +3,7 @@ from typer.testing import CliRunner
 
 from occstan import InputError
 from occstan.cli import app
+from occstan.spelling import as_flags
 
 
 @pytest.fixture
@@ -31,6 +32,7 @@ def test_check_prints_what_was_understood(check):
     [(["--column", "Line"], "ROLE=NAME"), (["--column", "site=Line,Point"], "--blank zero")],
 )
 def test_check_refuses_with_the_package_error(check, options, message):
-    error = check(*options).exception
+    with as_flags():
+        error = check(*options).exception
     assert isinstance(error, InputError)
     assert message in str(error)

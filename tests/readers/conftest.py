@@ -3,6 +3,14 @@ from textwrap import dedent
 import pytest
 
 from occstan import read_survey
+from occstan.spelling import as_flags
+
+
+@pytest.fixture(autouse=True)
+def flags():
+    """Messages name options as the command does."""
+    with as_flags():
+        yield
 
 
 @pytest.fixture

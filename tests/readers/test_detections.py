@@ -19,7 +19,7 @@ def test_not_surveyed_is_for_that_species_alone(read, mark):
 
 def test_blanks_with_no_zeros_need_a_decision(read):
     sheet = "site,y1,y2,y3|a,X,,NA|b,,X,X"
-    with pytest.raises(InputError, match=r"--blank zero.*--blank missing"):
+    with pytest.raises(InputError, match=r"--blank zero.*\n.*--blank missing"):
         read(sheet)
     assert read(sheet, blank="zero").detections.tolist() == [[1, 0, 0, 1, 1]]
     assert read(sheet, blank="missing").detections.tolist() == [[1, 1, 1]]
@@ -36,19 +36,19 @@ def test_sightings_take_their_zeros_from_the_visits(read):
     survey = read(SIGHTINGS, visits=VISITS)
     assert survey.detections.tolist() == [[1, 0, 0, 0], [0, 1, 0, 0]]
     assert list(survey.sites.index) == ["a", "b"]
-    assert DETECTED_ONLY in survey.notes
+    assert DETECTED_ONLY in " ".join(survey.notes)
 
 
 def test_the_species_list_adds_the_undetected_and_their_traits(read):
     survey = read(SIGHTINGS, visits=VISITS, species="species,group|wren,day|owl,night|bat,night")
     assert survey.species["group"].to_dict() == {"bat": "night", "owl": "night", "wren": "day"}
     assert survey.detections[0].tolist() == [0, 0, 0, 0]
-    assert DETECTED_ONLY not in survey.notes
+    assert DETECTED_ONLY not in " ".join(survey.notes)
 
 
 def test_absent_rows_beside_zeros_need_a_decision(read):
     table = LONG + "a,1,owl,1|a,1,wren,0|a,2,owl,0"
-    with pytest.raises(InputError, match=r"no row for 'wren' at site 'a', visit '2'.*--absent"):
+    with pytest.raises(InputError, match=r"no row for 'wren' at site 'a', visit '2'.*\n.*--absent"):
         read(table)
     assert read(table, absent="zero").detections.tolist() == [[1, 0], [0, 0]]
     assert read(table, absent="missing").detections.tolist() == [[1, 0], [0, -1]]
@@ -155,7 +155,7 @@ def test_control_codes_are_no_part_of_a_name(read):
 
 def test_sightings_that_were_not_all_counted(read):
     text = "site,visit,species,count|a,1,owl,2|a,2,owl,"
-    with pytest.raises(InputError, match="--column detected= with no name"):
+    with pytest.raises(InputError, match=r"--column detected= .*counted or not"):
         read(text, visits=VISITS)
     survey = read(text, visits=VISITS, columns={"detected": ""})
     assert survey.detections.tolist() == [[1, 1, 0, 0]]

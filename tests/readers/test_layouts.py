@@ -15,7 +15,7 @@ NUMBERED = "site,y.1,y.2|a,1,0|b,0,0"
         ("site,visit,wren,owl|a,1,0,3|a,2,X,0|b,1,0,0|b,2,yes,no", {}),
         (
             ",site,visit,day,wren,owl,Total|1,a,1,9,0,3,3|2,a,2,8,1,0,1|3,b,1,9,0,0,0|4,b,2,7,1,0,1",
-            {},
+            {"columns": {"covariate": "day,Total"}},
         ),
         (
             "site,visit,wren,OWL,n|a,1,0,1,0|a,2,1,0,1|b,1,0,0,1|b,2,1,0,0",
@@ -95,7 +95,8 @@ def test_site_names_stay_text_in_natural_order(read):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("plot,y1,y2|a,1,0", {}, "no column 'site'.*--column site=NAME"),
+        ("plot,y1,y2|a,1,0", {}, "no column 'site'.*\n.*--column site=plot"),
+        ("lot,visit,y|a,1,0", {}, "no column 'site'.*--column site=NAME"),
         ("site,round,detected|a,1,0", {}, "no column 'visit'"),
         ("site,round,detected,c1,c2|a,1,0,1,0|a,2,1,1,0", {}, "no column 'visit'"),
         (NUMBERED, {"columns": {"plot": "site"}}, "can be named"),
@@ -130,14 +131,16 @@ def test_a_treatment_among_species_columns_is_not_a_species():
 def sheet(**first):
     """Three species as 1 and 0, after some other columns."""
     frame = pd.DataFrame({"site": np.repeat(range(8), 3), "visit": [1, 2, 3] * 8} | first)
-    return frame.assign(owl=[1, 0] * 12, wren=[0, 1] * 12, **{"Rain frog": [0, 0, 1, 1] * 6})
+    return frame.assign(owl=[1, 0] * 12, wren=[0, 1] * 12, toad=[0, 0, 1, 1] * 6)
 
 
 @pytest.mark.parametrize("name", ["Wind (Bft)", "cloud_cover", "AirTemp", "No. of observers"])
-def test_a_covariates_usual_name_may_have_units(name):
-    survey = read_survey(sheet(**{name: [0, 1, 2, 1] * 6}))
-    assert list(survey.species.index) == ["owl", "Rain frog", "wren"]
-    assert name in survey.visits
+def test_a_covariates_usual_name_raises_a_doubt_and_settles_nothing(name):
+    frame = sheet(**{name: [0, 1, 1, 1] * 6})
+    with pytest.raises(InputError, match="is named like a covariate"):
+        read_survey(frame)
+    assert name in read_survey(frame, columns={"covariate": name}).visits
+    assert name in read_survey(frame, columns={"covariate": None}).species.index
 
 
 @pytest.mark.parametrize(
@@ -149,9 +152,9 @@ def test_a_covariates_usual_name_may_have_units(name):
     ],
 )
 def test_a_column_unlike_the_species_is_not_taken_for_one(columns, sign):
-    with pytest.raises(InputError, match=f"'dogs' .*{sign}.*--column covariate=dogs"):
+    with pytest.raises(InputError, match=f"'dogs' .*{sign}.*\n.*--column covariate=.*dogs"):
         read_survey(sheet(**columns))
-    assert "dogs" in read_survey(sheet(**columns), columns={"covariate": "dogs"}).visits
+    assert "dogs" in read_survey(sheet(**columns), columns={"covariate": list(columns)}).visits
 
 
 @pytest.mark.parametrize("key", ["visit", "date"])
@@ -168,7 +171,7 @@ def test_a_column_that_all_sites_share_is_no_species(key):
 
 def test_a_stray_zero_does_not_make_every_blank_a_missing_visit(read):
     text = "site,visit,jay,owl,wren|a,1,0,X,|a,2,,,X|b,1,,,|b,2,,,X"
-    with pytest.raises(InputError, match=r"most species.*row 3, column 'owl'.*--blank zero"):
+    with pytest.raises(InputError, match=r"most species.*row 3, column 'owl'.*\n.*--blank zero"):
         read(text)
     assert read(text, blank="zero").detections.tolist() == [[0] * 4, *OWL_AND_WREN]
 

@@ -44,8 +44,7 @@ def test_undetected_species_are_kept(shared_data):
 
 def test_camtrap_example(shared_data):
     folder = shared_data / "camtrap-dp"
-    with pytest.raises(InputError, match="'2020', '2021'"):
-        read_survey(folder, visit_days=7)
+    assert read_survey(folder, visit_days=7).seasons == ("2020", "2021")
     survey = read_survey(folder, visit_days=7, season="all")
     assert (len(survey.sites), len(survey.visits)) == (4, 5 + 2 + 2 + 4)
     assert len(survey.species) == 7  # ten names, less Homo sapiens, Ardea and Aves
@@ -54,3 +53,49 @@ def test_camtrap_example(shared_data):
         pd.to_timedelta(running).sum() / pd.Timedelta(days=1)
     )
     assert survey.naive_occupancy().loc["Anas platyrhynchos", "detections"] == 4
+
+
+def figures(survey):
+    return len(survey.sites), len(survey.units), len(survey.visits), survey.detection_counts.sum()
+
+
+def test_twelve_years_of_irrigation(shared_data):
+    survey = read_folder(shared_data / "cabodevilla-years")
+    assert (len(survey.species), len(survey.seasons)) == (47, 12)
+    assert figures(survey) == (19, 228, 456, 2870)
+    assert survey.visits["irrigated"].iloc[survey.unit_starts].sum() == 114
+    assert not survey.problems
+
+
+def test_crossbill(shared_data):
+    path = shared_data / "crossbill" / "crossbill.csv"
+    with pytest.raises(InputError, match="--column season=visit"):
+        read_survey(path, columns={"site": "id"})
+    columns = {"site": "id", "season": "visit"}
+    survey = read_survey(path, columns=columns)
+    assert survey.seasons == tuple(str(year) for year in range(1999, 2008))
+    assert figures(survey) == (267, 2355, 6673, 1362)
+    assert survey.visits["date"].isna().sum() == 31
+
+
+def test_klein(shared_data):
+    folder = shared_data / "klein"
+    survey = read_survey(
+        folder / "counts.csv",
+        sites=folder / "plots.csv",
+        species=folder / "species.csv",
+        columns={"site": "plot", "detected": "n_obs", "out_of": "n_visits"},
+    )
+    assert (len(survey.species), len(survey.sites), len(survey.units)) == (30, 78, 176)
+    assert (survey.detection_counts.sum(), (survey.detections >= 0).sum()) == (4461, 44752)
+    assert list(survey.sites) == ["observer", "block", "treatment"]
+    assert list(survey.visits) == ["site", "season", "visit", "year", "experiment"]
+
+
+def test_mhb2014(shared_data):
+    tables = {
+        role: shared_data / "mhb2014" / f"{role}.csv" for role in ("sites", "visits", "species")
+    }
+    survey = read_survey(shared_data / "mhb2014" / "counts.csv", **tables)
+    assert (len(survey.species), np.count_nonzero(survey.detection_counts == 0)) == (158, 13)
+    assert figures(survey) == (266, 266, 751, 20726)
