@@ -22,7 +22,7 @@ from occstan.inference import engines
 from occstan.inference.draws import Draws
 from occstan.inference.sampler import STUDY_SAMPLERS
 from occstan.inference.stopping import STUDY_STANDARD, sample_posterior
-from occstan.model.design import Array
+from occstan.model.arrays import Array
 from occstan.model.effects import treatment_effects
 from occstan.model.likelihood import site_terms
 from occstan.model.model import MODELS, Model, ModelName

@@ -8,6 +8,7 @@ from .errors import OccstanError as OccstanError
 from .errors import SamplingError as SamplingError
 from .errors import SetupError as SetupError
 from .inference.sampler import Sampler as Sampler
+from .inference.toolchain.build import use_cmdstan as use_cmdstan
 from .model.priors import Priors as Priors
 from .planning.advice import DesignAdvice as DesignAdvice
 from .planning.calibrated import CalibratedComparison as CalibratedComparison

@@ -6,10 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from occstan.errors import InputError
-from occstan.inference.sampler import Sampler
-from occstan.model.formulas import Coding, build_design
-from occstan.model.groups import Groups
-from occstan.model.priors import Priors
+from occstan.options import FitOptions, shows_options
 from occstan.results import request
 from occstan.results.comparison import Comparison
 from occstan.results.fit import Fit
@@ -17,6 +14,7 @@ from occstan.results.folder import read_record
 from occstan.results.mle import MleFit, fit_mle
 from occstan.results.plan import Plan, logger
 from occstan.results.result import Result
+from occstan.spelling import option
 
 if TYPE_CHECKING:
     from occstan.planning.advice import DesignAdvice
@@ -31,131 +29,58 @@ Answer = TypeVar("Answer", bound=Result)
 def fit(survey: Any, *, method: Literal["bayes"] = ..., **options: Any) -> Fit: ...
 @overload
 def fit(survey: Any, *, method: Literal["mle"], **options: Any) -> MleFit: ...
-def fit(  # type: ignore[misc]
-    survey: Any,
-    *,
-    sites: Any = None,
-    visits: Any = None,
-    species: Any = None,
-    treatment: str | None = None,
-    control: str | float | None = None,
-    coding: Coding = "centred",
-    occupancy: str = "~ 1",
-    detection: str = "~ 1",
-    model: str | None = None,
-    method: str = "bayes",
-    group: str | None = None,
-    priors: Priors | Mapping[str, float] | None = None,
-    sampler: Sampler | Mapping[str, Any] | None = None,
-    engine: str | None = None,
-    draws: int | None = None,
-    seed: int | None = None,
-    cores: int | None = None,
-    out: Folder | None = None,
-) -> Fit | MleFit:
+@shows_options
+def fit(survey: Any, **options: Any) -> Fit | MleFit:
     """Fit one occupancy model.
 
     Args:
-        survey: a `Survey`, or the detections as a path or DataFrame. These are then read with
-            `sites`, `visits` and `species`; `read_survey` has further options.
-        treatment: the site column whose effect is wanted.
-        control: its untreated level, unless that is 0, false or "control".
-        coding: "centred" gives both arms one prior; "dummy" codes them 0 and 1.
-        occupancy: a formula of site covariates, which the treatment joins.
-        detection: a formula of site and visit covariates.
-        model: "ssom", "msom" or "hybrid". The default is the MSOM, given three species or more.
-        method: "bayes", or "mle" for single-species models by maximum likelihood.
-        group: a column of the species table, within whose groups species are pooled.
-        sampler: settings that replace the engine's defaults; `engine` and `draws` replace these.
-        engine: "stan" or "jags".
-        draws: to keep from each chain.
-        seed: the same one gives the same result. With none, one is drawn and recorded.
-        cores: how many chains run at once. The default is all that the machine allows.
-        out: a folder to save the result in. It is checked before any work is done.
+        survey: a `Survey`, or the detections as a path or DataFrame.
     """
-    by_likelihood = request.require_one_of("method", method, ("bayes", "mle")) == "mle"
-    if out is not None:
-        (MleFit if by_likelihood else Fit).check_folder(out)
-    survey = request.survey_to_fit(survey, sites=sites, visits=visits, species=species)
-    matrices, formulas = build_design(
-        survey,
-        occupancy=occupancy,
-        detection=detection,
-        treatment=treatment,
-        control=control,
-        coding=coding,
-    )
-    if by_likelihood:
-        request.refuse_for_mle(
-            model, engine, group=group, priors=priors, sampler=sampler, draws=draws
-        )
-        return _deliver(fit_mle(survey, matrices, formulas), out)
-    groups = None if group is None else Groups.learn(survey, group)
-    plan = Plan.check(survey, matrices, formulas, priors, sampler, engine, draws, seed, cores)
-    return _deliver(plan.fit(model, groups), out)
+    asked = FitOptions.of("fit", options)
+    by_likelihood = request.require_one_of("method", asked.method, ("bayes", "mle")) == "mle"
+    if asked.out is not None:
+        (MleFit if by_likelihood else Fit).check_folder(asked.out)
+    survey = request.survey_to_fit(survey, asked)
+    if not by_likelihood:
+        return _deliver(Plan.check(survey, asked).fit(asked.model), asked.out)
+    model = request.model_of(survey, asked)
+    request.refuse_for_mle(model, asked)
+    return _deliver(fit_mle(survey, model), asked.out)
 
 
 @overload
 def compare(survey: Any, *, calibrate: Literal[True], **options: Any) -> "CalibratedComparison": ...
 @overload
 def compare(survey: Any, *, calibrate: bool = ..., **options: Any) -> Comparison: ...
-def compare(  # type: ignore[misc]
-    survey: Any,
-    *,
-    sites: Any = None,
-    visits: Any = None,
-    species: Any = None,
-    treatment: str | None = None,
-    control: str | float | None = None,
-    coding: Coding = "centred",
-    occupancy: str = "~ 1",
-    detection: str = "~ 1",
-    group: str | None = None,
-    calibrate: bool = False,
-    replicates: int | None = None,
-    priors: Priors | Mapping[str, float] | None = None,
-    sampler: Sampler | Mapping[str, Any] | None = None,
-    engine: str | None = None,
-    draws: int | None = None,
-    seed: int | None = None,
-    cores: int | None = None,
-    out: Folder | None = None,
-) -> Comparison:
+@shows_options
+def compare(survey: Any, **options: Any) -> Comparison:
     """Fit the SSOM, the MSOM and, given a treatment, the hybrid, and set them side by side.
 
-    The arguments are those of `fit`, and each model gets the draws that `fit` would give it.
-    `group` adds the grouped model.
+    Each model gets the draws that `fit` would give it. `group` adds the grouped model.
 
     Args:
-        calibrate: also fit every model to simulated surveys like this one, to measure its risks.
-        replicates: how many such surveys of each community; 100 by default.
+        survey: a `Survey`, or the detections as a path or DataFrame.
     """
-    if out is not None:
-        Comparison.check_folder(out)
-    survey = request.survey_to_fit(survey, sites=sites, visits=visits, species=species)
-    matrices, formulas = build_design(
-        survey,
-        occupancy=occupancy,
-        detection=detection,
-        treatment=treatment,
-        control=control,
-        coding=coding,
-    )
-    groups = None if group is None else Groups.learn(survey, group)
-    plan = Plan.check(survey, matrices, formulas, priors, sampler, engine, draws, seed, cores)
-    if not calibrate:
-        if replicates is not None:
-            raise InputError("--replicates counts the surveys of --calibrate. Add that too.")
-        return _deliver(plan.compare(groups), out)
+    asked = FitOptions.of("compare", options)
+    if asked.out is not None:
+        Comparison.check_folder(asked.out)
+    plan = Plan.check(request.survey_to_fit(survey, asked), asked)
+    if not asked.calibrate:
+        if asked.replicates is not None:
+            raise InputError(
+                f"{option('replicates')} counts the surveys of {option('calibrate', True)}. "
+                "Add that too."
+            )
+        return _deliver(plan.compare(), asked.out)
     from occstan.planning.calibrated import CalibratedComparison
     from occstan.planning.calibration import check_calibration
 
-    replicates = check_calibration(survey, formulas, replicates)
-    if out is not None:
-        CalibratedComparison.check_folder(out)
-    comparison = plan.compare(groups)
+    replicates = check_calibration(plan.base, asked.replicates)
+    if asked.out is not None:
+        CalibratedComparison.check_folder(asked.out)
+    comparison = plan.compare()
     logger.info("Fitting every model to simulated surveys like this one")
-    return _deliver(CalibratedComparison.calibrate(comparison, replicates, plan.cores), out)
+    return _deliver(CalibratedComparison.calibrate(comparison, replicates, plan.cores), asked.out)
 
 
 def design(
@@ -163,6 +88,7 @@ def design(
     goal: str,
     site_cost: float,
     visit_cost: float,
+    plot_cost: float | None = None,
     budget: float | None = None,
     target: float | None = None,
     pilot: Fit | Comparison | Folder | None = None,
@@ -184,6 +110,7 @@ def design(
 
     Args:
         goal: "species-error", "community-power", "species-power" or "harmed-sign".
+        plot_cost: what each plot adds to that, where the pilot was treated in plots.
         target: in place of `budget`: the RMSE, power or share of right signs to reach.
         pilot: a fit or comparison, or its folder, whose species are simulated.
         community: in place of `pilot`: a TOML file, or the same as a dictionary. With neither,

@@ -28,10 +28,12 @@ def option(name: str, value: object = None) -> str:
     `option("columns", {"site": "Plot"})` is `--column site=Plot` or `columns={"site": "Plot"}`.
     """
     if not _as_flags:
+        if "." in name:  # A field of an argument, such as priors.mean_sd
+            return name
         if value is None or isinstance(value, bool):
             return f"{name}={'' if value is None else value}"
         return f"{name}={json.dumps(value, ensure_ascii=False)}"
-    flag = "--" + FLAGS.get(name, name).replace("_", "-")
+    flag = "--" + FLAGS.get(name, name).replace("priors.", "prior_").replace("_", "-")
     if value is None or value is True:
         return flag
     if isinstance(value, Mapping):

@@ -1,4 +1,13 @@
-// The hybrid: coefficients are pooled across species, except those of the treatment.
+// The hybrid, which pools all but the treatment. For species k, unit i and visit j:
+//
+//   z[k, i]    ~ Bernoulli(psi[k, i])              logit(psi[k, i])  = x[i] * beta[k]
+//   y[k, i, j] ~ Bernoulli(z[k, i] * p[k, i, j])   logit(p[k, i, j]) = w[i, j] * alpha[k]
+//   each coefficient of the treatment ~ Normal(0, coefficient_sd)
+//   each other coefficient            ~ Normal(mu, sigma)
+//   mu ~ Normal(0, mean_sd)   sigma ~ half-Cauchy(0, sd_scale)
+//
+// `coefficients[k]` is beta[k], then alpha[k]. plain.stan states this model line by line; the
+// includes here give the same posterior faster, and each says why.
 data {
   #include include/data.stan
 }
@@ -26,5 +35,6 @@ transformed parameters {
 model {
   mu ~ normal(0, mean_sd);
   sigma ~ cauchy(0, sd_scale);
+  #include include/logits.stan
   #include include/likelihood.stan
 }

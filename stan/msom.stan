@@ -1,4 +1,12 @@
-// The multispecies occupancy model: every coefficient is pooled across species.
+// The multispecies occupancy model (MSOM). For species k, unit i and visit j:
+//
+//   z[k, i]    ~ Bernoulli(psi[k, i])              logit(psi[k, i])  = x[i] * beta[k]
+//   y[k, i, j] ~ Bernoulli(z[k, i] * p[k, i, j])   logit(p[k, i, j]) = w[i, j] * alpha[k]
+//   each of beta[k] and alpha[k] ~ Normal(mu, sigma)
+//   mu ~ Normal(0, mean_sd)   sigma ~ half-Cauchy(0, sd_scale)
+//
+// `coefficients[k]` is beta[k], then alpha[k]. plain.stan states this model line by line; the
+// includes here give the same posterior faster, and each says why.
 data {
   #include include/data.stan
 }
@@ -25,5 +33,6 @@ transformed parameters {
 model {
   mu ~ normal(0, mean_sd);
   sigma ~ cauchy(0, sd_scale);
+  #include include/logits.stan
   #include include/likelihood.stan
 }

@@ -14,7 +14,7 @@ import cmdstanpy
 
 from occstan.inference.toolchain.cache import announce, cached
 from occstan.inference.toolchain.cmdstan import EXE, find_toolchain
-from occstan.model.design import Array
+from occstan.model.arrays import Array
 from occstan.model.model import Model
 
 PROGRAM = Path(__file__).with_name("plain.stan")

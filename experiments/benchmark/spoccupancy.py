@@ -11,7 +11,7 @@ import pandas as pd
 
 from occstan.errors import SamplingError
 from occstan.inference.sampler import Sampler
-from occstan.model.design import Array
+from occstan.model.arrays import Array
 from occstan.model.model import Model
 from occstan.survey.survey import MISSING
 

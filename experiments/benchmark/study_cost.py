@@ -10,7 +10,7 @@ import pandas as pd
 
 from occstan.inference import engines
 from occstan.inference.sampler import STUDY_SAMPLERS, Sampler
-from occstan.model.design import Array
+from occstan.model.arrays import Array
 from occstan.model.model import Model, ModelName
 from occstan.study.clock import cpu_seconds
 from occstan.study.jobs import Job, prepare_worker, run_job

@@ -1,24 +1,21 @@
 """`occstan samplers`: Stan beside JAGS."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from occstan.cli import fit
-from occstan.cli.options import SurveyReader, option, reads_survey
+from occstan.cli.fit import call_api, takes_options
+from occstan.cli.options import SurveyReader, option
 
 commands = typer.Typer()
 
 
 @commands.command()
-@reads_survey
+@takes_options("compare_samplers", "treatment")
 def samplers(
     read: SurveyReader,
-    out: Annotated[Path, option("DIR", "Where to write the tables and figure.")],
-    treatment: Annotated[str, option("COLUMN", "The site column whose effects are compared.")],
-    control: fit.Control = None,
-    model: Annotated[str | None, option("ssom|msom|hybrid", "As for fit.")] = None,
+    *,
     jags_draws: Annotated[
         int | None, option("N", "Draws kept from each JAGS chain, one in ten. [default: 1600]")
     ] = None,
@@ -29,17 +26,16 @@ def samplers(
     species_order: Annotated[
         Path | None, option("FILE", "Its species column lists them as JAGS numbered them.")
     ] = None,
-    occupancy: fit.Occupancy = "~ 1",
-    detection: fit.Detection = "~ 1",
-    coding: fit.Coding = "centred",
-    prior_coefficient_sd: fit.CoefficientSd = None,
-    prior_mean_sd: fit.MeanSd = None,
-    prior_sd_scale: fit.SdScale = None,
-    seed: fit.Seed = None,
-    draws: fit.Draws = None,
-    cores: fit.Cores = None,
+    **options: Any,
 ) -> None:
     """Check Stan's treatment effects against JAGS's, and time both."""
-    options = dict(locals())
-    options["jags_sampler"] = None if options.pop("jags_draws") is None else {"draws": jags_draws}
-    typer.echo(f"{fit.call_api('compare_samplers', **options)}\n\nSaved in {out}.")
+    result = call_api(
+        "compare_samplers",
+        read,
+        jags_sampler=None if jags_draws is None else {"draws": jags_draws},
+        jags_results=jags_results,
+        parameter=parameter,
+        species_order=species_order,
+        **options,
+    )
+    typer.echo(f"{result}\n\nSaved in {options['out']}.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from occstan.cli.fit import Seed, option
+from occstan.cli.options import option
 
 commands = typer.Typer()
 
@@ -18,6 +18,9 @@ def design(
     site_cost: Annotated[float, option("N", "The cost of setting up one site.")],
     visit_cost: Annotated[float, option("N", "The cost of one visit to one site.")],
     out: Annotated[Path, option("DIR", "Where to write the table, figure and recommendation.")],
+    plot_cost: Annotated[
+        float | None, option("N", "The cost of one plot, if the pilot has plots.")
+    ] = None,
     budget: Annotated[float | None, option("N", "Find the best design for this much.")] = None,
     target: Annotated[
         float | None, option("N", "Or the cheapest that reaches this RMSE, power or share.")
@@ -46,7 +49,7 @@ def design(
     replicates: Annotated[
         int | None, option("N", "Fresh surveys that confirm the winner. [default: 60 to 200]")
     ] = None,
-    seed: Seed = None,
+    seed: Annotated[int | None, option("N", "Makes the search repeatable.")] = None,
     cores: Annotated[
         int | None, option("N", "Surveys fitted at once. [default: all cores]")
     ] = None,

@@ -1,103 +1,57 @@
-"""`occstan fit` and `occstan compare`."""
+"""`occstan fit` and `occstan compare`, whose flags are made from the options of a fit."""
 
+import inspect
 import logging
 import warnings
-from pathlib import Path
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
-from occstan.cli.options import SurveyReader, option, reads_survey
+from occstan.cli.options import SurveyReader, reads_survey
+from occstan.options import PRIOR_SCALES, options_of
 
 commands = typer.Typer()
 
 
-Out = Annotated[Path, option("DIR", "Where to write the tables, figure and report.")]
-Treatment = Annotated[str | None, option("COLUMN", "The site column whose effect is wanted.")]
-Control = Annotated[
-    str | None, option("LEVEL", "The untreated level, unless it is 0, false or 'control'.")
-]
-Coding = Annotated[str, option("centred|dummy", "Code the arms as -1/2 and 1/2, or as 0 and 1.")]
-Occupancy = Annotated[str, option("FORMULA", "Site covariates, as in '~ elevation + habitat'.")]
-Detection = Annotated[str, option("FORMULA", "Site and visit covariates, as in '~ day'.")]
-Group = Annotated[str | None, option("COLUMN", "Pool within this column of the species file.")]
-Seed = Annotated[int | None, option("N", "Makes the run repeatable. The seed used is recorded.")]
-Draws = Annotated[
-    int | None,
-    option("N", "Draws kept from each chain. [default: 2000, or 1000 if the model is large]"),
-]
-Engine = Annotated[str, option("stan|jags", "The sampler.")]
-Cores = Annotated[int | None, option("N", "Chains run at once. [default: all cores]")]
-CoefficientSd = Annotated[
-    float | None, option("SD", "Of the normal prior on unpooled coefficients. [default: 2.25]")
-]
-MeanSd = Annotated[
-    float | None, option("SD", "Of the normal prior on community means. [default: 2.25]")
-]
-SdScale = Annotated[
-    float | None, option("SCALE", "Of the half-Cauchy prior on community sds. [default: 2.25]")
-]
-PRIOR_OPTIONS = {
-    "prior_coefficient_sd": "coefficient_sd",
-    "prior_mean_sd": "mean_sd",
-    "prior_sd_scale": "sd_scale",
-}
+def takes_options(call: str, *needed: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command a flag for each option of this call, in place of its `**options`."""
+
+    def flag(name: str, typed: type, default: Any, metavar: str, text: str) -> inspect.Parameter:
+        names = [f"--{name.replace('_', '-')}"]
+        annotation = Annotated[typed, typer.Option(*names, metavar=metavar, help=text)]  # type: ignore[valid-type]
+        default = inspect.Parameter.empty if name in ("out", *needed) else default
+        kind = inspect.Parameter.KEYWORD_ONLY
+        return inspect.Parameter(name, kind, default=default, annotation=annotation)
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        flags = [
+            flag(each.name, about["typed"], each.default, about["metavar"], about["help"])
+            for each in options_of(call)
+            if (about := each.metadata)["typed"]
+        ]
+        flags += [
+            flag(f"prior_{name}", float, None, "SCALE", text) for name, text in PRIOR_SCALES.items()
+        ]
+        read, *own, _ = inspect.signature(command).parameters.values()
+        command.__signature__ = inspect.Signature([read, *flags, *own])  # type: ignore[attr-defined]
+        return reads_survey(command)
+
+    return decorate
 
 
 @commands.command()
-@reads_survey
-def fit(
-    read: SurveyReader,
-    out: Out,
-    treatment: Treatment = None,
-    control: Control = None,
-    occupancy: Occupancy = "~ 1",
-    detection: Detection = "~ 1",
-    model: Annotated[
-        str | None, option("ssom|msom|hybrid", "[default: msom, or ssom for under three species]")
-    ] = None,
-    method: Annotated[str, option("bayes|mle", "mle is maximum likelihood, for ssom.")] = "bayes",
-    group: Group = None,
-    coding: Coding = "centred",
-    prior_coefficient_sd: CoefficientSd = None,
-    prior_mean_sd: MeanSd = None,
-    prior_sd_scale: SdScale = None,
-    seed: Seed = None,
-    draws: Draws = None,
-    engine: Engine = "stan",
-    cores: Cores = None,
-) -> None:
+@takes_options("fit")
+def fit(read: SurveyReader, **options: Any) -> None:
     """Fit one occupancy model to a survey."""
-    _run("fit", **locals())
+    _run("fit", read, **options)
 
 
 @commands.command()
-@reads_survey
-def compare(
-    read: SurveyReader,
-    out: Out,
-    treatment: Treatment = None,
-    control: Control = None,
-    occupancy: Occupancy = "~ 1",
-    detection: Detection = "~ 1",
-    group: Group = None,
-    calibrate: Annotated[
-        bool, typer.Option("--calibrate", help="Simulate this survey, to see which model to trust.")
-    ] = False,
-    replicates: Annotated[
-        int | None, option("N", "For --calibrate: surveys of each community. [default: 100]")
-    ] = None,
-    coding: Coding = "centred",
-    prior_coefficient_sd: CoefficientSd = None,
-    prior_mean_sd: MeanSd = None,
-    prior_sd_scale: SdScale = None,
-    seed: Seed = None,
-    draws: Draws = None,
-    engine: Engine = "stan",
-    cores: Cores = None,
-) -> None:
+@takes_options("compare")
+def compare(read: SurveyReader, **options: Any) -> None:
     """Fit every model, and name the species on which they disagree."""
-    _run("compare", **locals())
+    _run("compare", read, **options)
 
 
 def call_api(name: str, read: SurveyReader, **options: Any) -> Any:
@@ -105,7 +59,7 @@ def call_api(name: str, read: SurveyReader, **options: Any) -> Any:
     import occstan
     from occstan.results.plan import SamplingWarning, logger
 
-    scales = {field: options.pop(key) for key, field in PRIOR_OPTIONS.items()}
+    scales = {name: options.pop(f"prior_{name}") for name in PRIOR_SCALES}
     priors = {field: scale for field, scale in scales.items() if scale is not None}
     progress = logging.StreamHandler()
     logger.addHandler(progress)
@@ -118,7 +72,7 @@ def call_api(name: str, read: SurveyReader, **options: Any) -> Any:
         logger.removeHandler(progress)
 
 
-def _run(name: str, out: Path, **options: Any) -> None:
-    result = call_api(name, out=out, **options)
+def _run(name: str, read: SurveyReader, **options: Any) -> None:
+    result, out = call_api(name, read, **options), options["out"]
     seed = f" (seed {result.seed})" if hasattr(result, "seed") else ""
     typer.echo(f"{result}\n\nSaved in {out}{seed}. Open {out / 'report.html'}")

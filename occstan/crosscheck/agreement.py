@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from occstan.inference.diagnostics import ess, gelman_rubin
-from occstan.inference.run import Posterior
+from occstan.inference.run import Run
 
 # Chance alone takes one difference in 16,000 past this many Monte Carlo errors.
 MOST_ERRORS = 4
@@ -13,37 +13,30 @@ MOST_ERRORS = 4
 ASSUMED_ESS = 400
 
 
-def sampled_effects(posterior: Posterior, species: pd.Index) -> pd.DataFrame:
-    """The effects' summaries by species, with the Monte Carlo error of each mean."""
-    assert posterior.effects is not None and posterior.effect_summary is not None
-    table = pd.DataFrame(posterior.effect_summary, index=species.rename("species"))
-    return table.assign(
-        gelman_rubin=gelman_rubin(posterior.effects),
-        mcse=table["sd"] / np.sqrt(ess(posterior.effects)),
-    )
+def sampled_effects(run: Run) -> pd.DataFrame:
+    """The effects' summaries, with the Monte Carlo error of each mean."""
+    table, draws = pd.DataFrame(run.effect_summary), run.effect_draws
+    return table.assign(gelman_rubin=gelman_rubin(draws), mcse=table["sd"] / np.sqrt(ess(draws)))
 
 
 def agreement(effects: pd.DataFrame) -> pd.DataFrame:
     """Stan's mean minus JAGS's, in Monte Carlo errors (`z`) and in posterior sds."""
     stan, jags = (
-        effects[effects["engine"] == engine].set_index("species") for engine in ("stan", "jags")
+        effects[effects["engine"] == engine].reset_index(drop=True) for engine in ("stan", "jags")
     )
     difference = stan["mean"] - jags["mean"]
     error = np.hypot(stan["mcse"], jags["mcse"])
     allowed = np.hypot(stan["mcse"], jags["mcse"].fillna(jags["sd"] / np.sqrt(ASSUMED_ESS)))
-    return (
-        stan[["model", "detections"]]
-        .assign(
-            stan=stan["mean"],
-            jags=jags["mean"],
-            difference=difference,
-            mcse=error,
-            z=difference / error,
-            sd=stan["sd"],
-            difference_in_sd=difference / stan["sd"],
-            sd_ratio=stan["sd"] / jags["sd"],
-            tolerance=MOST_ERRORS * allowed,
-            agrees=difference.abs() <= MOST_ERRORS * allowed,
-        )
-        .reset_index()
+    return stan[["species", "model", "detections"]].assign(
+        stan=stan["mean"],
+        jags=jags["mean"],
+        difference=difference,
+        mcse=error,
+        z=difference / error,
+        sd=stan["sd"],
+        difference_in_sd=difference / stan["sd"],
+        sd_ratio=stan["sd"] / jags["sd"],
+        tolerance=MOST_ERRORS * allowed,
+        agrees=difference.abs() <= MOST_ERRORS * allowed,
+        contrast=stan["contrast"],
     )

@@ -1,6 +1,5 @@
 """Fitting one model in Stan and in JAGS, or in Stan beside results that JAGS gave earlier."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,48 +8,37 @@ import pandas as pd
 from occstan import __version__
 from occstan.crosscheck.agreement import sampled_effects
 from occstan.crosscheck.saved import read_saved_effects, read_species_order
-from occstan.crosscheck.verdict import ENGINE_LABELS, SamplerComparison
+from occstan.crosscheck.verdict import SamplerComparison
 from occstan.errors import InputError
 from occstan.inference import engines
-from occstan.inference.run import Posterior
+from occstan.inference.run import Run
 from occstan.inference.sampler import Sampler
-from occstan.inference.stopping import sample_posterior
-from occstan.model.formulas import Coding, build_design
+from occstan.inference.stan import program_name
+from occstan.inference.stopping import sample_to_standard
 from occstan.model.model import MODELS, Model
-from occstan.model.priors import Priors
+from occstan.options import FitOptions, shows_options
+from occstan.posterior.tables import effect_labels, to_the_end
 from occstan.results import request
 from occstan.results.plan import Plan, logger
+from occstan.spelling import option
 from occstan.study.clock import cpu_seconds
+from occstan.words import ENGINE_LABELS
 
 
+@shows_options
 def compare_samplers(
     survey: Any,
     *,
-    treatment: str,
-    sites: Any = None,
-    visits: Any = None,
-    species: Any = None,
-    control: str | float | None = None,
-    coding: Coding = "centred",
-    occupancy: str = "~ 1",
-    detection: str = "~ 1",
-    model: str | None = None,
-    priors: Priors | Mapping[str, float] | None = None,
-    draws: int | None = None,
     jags_sampler: Sampler | Mapping[str, Any] | None = None,
     jags_results: Any = None,
     parameter: str | None = None,
     species_order: Any = None,
-    seed: int | None = None,
-    cores: int | None = None,
-    out: str | os.PathLike[str] | None = None,
+    **options: Any,
 ) -> SamplerComparison:
     """Set each species' treatment effect from Stan beside that from JAGS.
 
-    Arguments that `fit` has too mean the same.
-
     Args:
-        draws: to keep from each of Stan's chains.
+        survey: a `Survey`, or the detections as a path or DataFrame.
         jags_sampler: settings that replace those of the published protocol.
         jags_results: a jagsUI summary, as a path or DataFrame. JAGS is then not run.
         parameter: the effect's name in that summary, such as "lambda".
@@ -58,11 +46,14 @@ def compare_samplers(
             or DataFrame with a `species` column.
     """
     _check_saved_options(jags_results, parameter, species_order, jags_sampler)
-    if treatment is None:
-        raise InputError("Samplers are compared on the treatment's effects. Give --treatment.")
-    if out is not None:
-        SamplerComparison.check_folder(out)
-    survey = request.survey_to_fit(survey, sites=sites, visits=visits, species=species)
+    asked = FitOptions.of("compare_samplers", options)
+    if asked.treatment is None:
+        raise InputError(
+            f"Samplers are compared on the treatment's effects. Give {option('treatment')}."
+        )
+    if asked.out is not None:
+        SamplerComparison.check_folder(asked.out)
+    survey = request.survey_to_fit(survey, asked)
     notes, saved = list(survey.notes), None
     if jags_results is not None:
         order = read_species_order(species_order, survey)
@@ -74,68 +65,58 @@ def compare_samplers(
             )
         survey = survey.select(survey.species.index.isin(order))
 
-    design, formulas = build_design(
-        survey,
-        treatment=treatment,
-        control=control,
-        coding=coding,
-        occupancy=occupancy,
-        detection=detection,
-    )
-    if model is not None:
-        request.require_one_of("model", model, MODELS)
-    name = request.choose_model(model, survey, formulas, None)
-    plan = Plan.check(survey, design, formulas, priors, None, "stan", draws, seed, cores)
-    fitted = Model(name, design, survey.detections, plan.priors)
-    settings = {"stan": plan.sampler}
+    if asked.model is not None:
+        request.require_one_of("model", asked.model, MODELS)
+    plan = Plan.check(survey, asked)
+    model, settings = plan.model(asked.model), {"stan": plan.sampler}
+    labels = effect_labels(model, survey)
     if saved is None:
-        settings["jags"] = request.choose_sampler(jags_sampler, "jags", None)
+        settings["jags"] = request.choose_sampler(model, plan.data, jags_sampler, "jags", None)
+    elif labels["contrast"].nunique() > 1:
+        raise InputError(
+            "A saved summary has one effect for each species, and this model has several "
+            f"contrasts. Leave out {option('jags_results')}, and JAGS will be run."
+        )
     for sampler in settings.values():
-        request.require_room(fitted, sampler)
+        request.require_room(model, plan.data, sampler)
 
     versions = {"occstan": __version__}
     for sampler in settings.values():
-        engines.prepare(sampler.engine, [name])
+        engines.prepare(sampler.engine, [program_name(model)])
         versions |= engines.versions(sampler.engine)
-    runs = {engine: _timed(fitted, sampler, plan) for engine, sampler in settings.items()}
-    tables = {
-        engine: sampled_effects(posterior, survey.species.index).assign(cpu_seconds=seconds)
-        for engine, (posterior, seconds) in runs.items()
-    }
+    runs = {engine: _timed(model, sampler, plan) for engine, sampler in settings.items()}
+    tables = {name: sampled_effects(run).assign(cpu_seconds=s) for name, (run, s) in runs.items()}
     if saved is not None:
-        tables["jags"] = saved.loc[survey.species.index]
-    effects = pd.concat(tables, names=["engine", "species"]).reset_index()
-    effects.insert(0, "model", name)
-    effects.insert(3, "detections", [*survey.detection_counts] * 2)
+        tables["jags"] = saved.loc[survey.species.index].reset_index(drop=True)
+    effects = pd.concat({engine: labels.join(table) for engine, table in tables.items()})
+    effects = effects.rename_axis(["engine", None]).reset_index(0).reset_index(drop=True)
+    effects.insert(0, "model", model.name)
     effects["ess_per_second"] = effects["ess_bulk"] / effects["cpu_seconds"]
 
-    used = {engine: posterior.sampler for engine, (posterior, _) in runs.items()}
-    divergences = runs["stan"][0].draws.divergences
-    result = SamplerComparison(
-        effects, formulas, fitted.priors, used, divergences, plan.seed, versions, tuple(notes)
-    )
-    if out is not None:
-        result.save(out)
+    used = {engine: run.sampler for engine, (run, _) in runs.items()}
+    divergences, effects = runs["stan"][0].chains.divergences, to_the_end(effects, "contrast")
+    result = SamplerComparison(effects, model, used, divergences, plan.seed, versions, tuple(notes))
+    if asked.out is not None:
+        result.save(asked.out)
     return result
 
 
 def _check_saved_options(results: Any, parameter: Any, order: Any, sampler: Any) -> None:
+    saved, name, listed = map(option, ("jags_results", "parameter", "species_order"))
     if results is None and (parameter is not None or order is not None):
-        raise InputError("--parameter and --species-order describe --jags-results. Give that too.")
+        raise InputError(f"{name} and {listed} describe {saved}. Give that too.")
     if results is not None and (parameter is None or order is None):
         raise InputError(
-            "--jags-results needs --parameter, the effect's name there (such as lambda), and "
-            "--species-order, a file whose species column lists them as JAGS numbered them."
+            f"{saved} needs {name}, the effect's name there (such as lambda), and {listed}, a "
+            "file whose species column lists them as JAGS numbered them."
         )
     if results is not None and sampler is not None:
-        raise InputError("With --jags-results JAGS is not run, so leave out its settings.")
+        raise InputError(f"With {saved} JAGS is not run, so leave out its settings.")
 
 
-def _timed(model: Model, sampler: Sampler, plan: Plan) -> tuple[Posterior, float]:
+def _timed(model: Model, sampler: Sampler, plan: Plan) -> tuple[Run, float]:
     """Stan runs as in `fit`, with any reruns. JAGS runs just the once that it was asked to."""
     logger.info("Sampling with %s", ENGINE_LABELS[sampler.engine])
     started = cpu_seconds()
-    posterior = sample_posterior(
-        model, sampler, plan.seed, cores=plan.cores, formulas=plan.formulas
-    )
-    return posterior, cpu_seconds() - started
+    run = sample_to_standard(model, plan.data, sampler, plan.seed, cores=plan.cores)
+    return run, cpu_seconds() - started

@@ -10,8 +10,7 @@ import pandas as pd
 from occstan.crosscheck.agreement import ASSUMED_ESS, MOST_ERRORS, agreement
 from occstan.files import write_csv
 from occstan.inference.sampler import Sampler
-from occstan.model.formulas import Formulas
-from occstan.model.priors import Priors
+from occstan.model.model import Model
 from occstan.report import crosscheck
 from occstan.results.folder import Record
 from occstan.results.saveable import Saveable
@@ -36,8 +35,7 @@ class SamplerComparison(Saveable):
     """
 
     effects: pd.DataFrame
-    formulas: Formulas
-    priors: Priors
+    model: Model
     settings: dict[str, Sampler]
     divergences: int
     seed: int
@@ -77,16 +75,18 @@ class SamplerComparison(Saveable):
     @property
     def method(self) -> str:
         """The model, priors, coding and runs."""
-        treatment = self.formulas.treatment
+        treatment = self.model.treatment
         assert treatment
         return crosscheck.method(
             model=self.effects["model"].iloc[0],
-            occupancy=self.formulas.occupancy.text,
-            detection=self.formulas.detection.text,
+            occupancy=self.model.occupancy.formula,
+            detection=self.model.detection.formula,
             treatment=treatment.column,
-            arms=(treatment.control, treatment.treated),
-            coding=treatment.coding,
-            priors=self.priors.model_dump(),
+            arms=treatment.arms.levels if treatment.arms else (),
+            coding=treatment.arms.coding if treatment.arms else "standardised",
+            priors=self.model.priors.model_dump(
+                exclude=set() if self.model.random else {"random_sd_scale"}
+            ),
             samplers={engine: run.model_dump() for engine, run in self.settings.items()},
             seed=self.seed,
         )
@@ -105,8 +105,7 @@ class SamplerComparison(Saveable):
     def _record(self) -> Record:
         return {
             "seed": self.seed,
-            "formulas": self.formulas.model_dump(mode="json"),
-            "priors": self.priors.model_dump(),
+            "model": self.model.record(),
             "samplers": {engine: run.model_dump() for engine, run in self.settings.items()},
             "versions": self.versions,
         }

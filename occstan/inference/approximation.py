@@ -9,8 +9,7 @@ import numpy as np
 
 from occstan.inference.information import score_and_information
 from occstan.inference.statistics import Statistics
-from occstan.model.design import Array
-from occstan.model.model import Model
+from occstan.model.arrays import Array
 from occstan.model.priors import Priors
 
 # The share taken of each step. Whole ones can swing to and fro where detections are very few.
@@ -49,10 +48,16 @@ class Approximation:
     sigma_spread: Array
 
 
-def approximate(model: Model, statistics: Statistics) -> Approximation:
-    """Alternate a Fisher-scoring step for each species with an update of the community."""
-    priors, pooled = model.priors, model.pooled
-    sparse = min(1, FEW_SITES / statistics.sites.sum())
+def approximate(
+    statistics: Statistics, priors: Priors, pooled: Array, shares: Array
+) -> Approximation:
+    """Alternate a Fisher-scoring step for each species with an update of the community.
+
+    Args:
+        pooled: marks the coefficients that have a community mean.
+        shares: sigma x pooled coefficient; 1 where the coefficient has that sigma.
+    """
+    sparse = min(1, FEW_SITES / statistics.units.sum())
     mode = np.zeros_like(statistics.linear)
     mu = np.zeros(len(pooled))
     sd = np.where(pooled, min(1, priors.sd_scale), priors.coefficient_sd)
@@ -73,10 +78,10 @@ def approximate(model: Model, statistics: Statistics) -> Approximation:
         pull = information * mode + slope
         if pooled.any():
             mu[pooled], sigma_centre, sigma_spread = _community(
-                information[:, pooled], pull[:, pooled], model.sigma_shares, priors
+                information[:, pooled], pull[:, pooled], shares, priors
             )
             lifted = sigma_centre + sparse * SIGMA_LIFT * sigma_spread
-            sd[pooled] = np.sinh(lifted) @ model.sigma_shares
+            sd[pooled] = np.sinh(lifted) @ shares
 
     spread = np.sqrt(variance)
     correlation = (covariance / spread[:, :, None] / spread[:, None, :]).mean(axis=0)

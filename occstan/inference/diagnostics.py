@@ -10,13 +10,13 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import ndtri
 
-from occstan.model.design import Array
+from occstan.model.arrays import Array
 
 
 def gelman_rubin(draws: Array) -> Array:
     """R-hat as coda's `gelman.diag` computes it, with `autoburnin` off."""
     m, n = draws.shape[:2]
-    means, variances = draws.mean(axis=1), draws.var(axis=1, ddof=1)
+    means, variances = draws.mean(axis=1, dtype=float), draws.var(axis=1, ddof=1, dtype=float)
 
     def cov(a: Array, b: Array) -> Array:
         return ((a - a.mean(axis=0)) * (b - b.mean(axis=0))).sum(axis=0) / (m - 1)
@@ -36,7 +36,7 @@ def gelman_rubin(draws: Array) -> Array:
 
 def ess(draws: Array) -> Array:
     """The effective sample size of the mean."""
-    return _ess(_split(draws))
+    return _ess(_split(draws.astype(float)))
 
 
 def rank_diagnostics(draws: Array) -> dict[str, Array]:

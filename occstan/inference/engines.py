@@ -1,25 +1,27 @@
 """One way to sample any model with any engine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from occstan.inference import jags, stan
-from occstan.inference.draws import ChainEnds, Draws
+from occstan.inference.chains import ChainEnds, Chains
 from occstan.inference.sampler import Engine, Sampler
 from occstan.inference.toolchain.build import build_programs
 from occstan.inference.toolchain.cmdstan import find_toolchain
-from occstan.model.model import SMALLEST_GROUP, Model, ModelName
+from occstan.model.dataset import Dataset
+from occstan.model.draws import Draws
+from occstan.model.model import Model
 
 
-def prepare(engine: Engine, names: Sequence[ModelName]) -> None:
-    """Fetch and build what these models need, unless the cache has it."""
+def prepare(engine: Engine, programs: Iterable[str]) -> None:
+    """Fetch and build these, or what the models of these names need, unless the cache has it."""
     if engine == "jags":
         jags.prepare()
         return
-    programs = {*names, "ssom", "msom"} - {"grouped"} if "grouped" in names else set(names)
-    build_programs(sorted(programs))
+    needs = (("ssom", "msom") if name == "grouped" else (name,) for name in programs)
+    build_programs(sorted({name for names in needs for name in names}))
 
 
 def versions(engine: Engine) -> dict[str, str]:
@@ -27,14 +29,20 @@ def versions(engine: Engine) -> dict[str, str]:
 
 
 def sample(
-    model: Model, sampler: Sampler, seed: int, *, cores: int = 1, after: Sequence[ChainEnds] = ()
-) -> Draws:
-    """Run new chains or, given the `ends` of earlier draws, carry those on."""
-    if model.name == "grouped":
-        return _sample_groups(model, sampler, seed, cores, after)
+    model: Model,
+    data: Dataset,
+    sampler: Sampler,
+    seed: int,
+    *,
+    cores: int = 1,
+    after: Sequence[ChainEnds] = (),
+) -> Chains:
+    """Run new chains or, given the `ends` of earlier ones, carry those on."""
+    if model.groups:
+        return _sample_groups(model, data, sampler, seed, cores, after)
     if sampler.engine == "jags":
-        return jags.sample(model, sampler, seed, cores=cores)
-    return stan.sample(model, sampler, seed, cores=cores, after=after[0] if after else None)
+        return jags.sample(model, data, sampler, seed, cores=cores)
+    return stan.sample(model, data, sampler, seed, cores=cores, after=after[0] if after else None)
 
 
 def next_seed(seed: int, *purpose: int) -> int:
@@ -43,24 +51,28 @@ def next_seed(seed: int, *purpose: int) -> int:
 
 
 def _sample_groups(
-    model: Model, sampler: Sampler, seed: int, cores: int, after: Sequence[ChainEnds]
-) -> Draws:
+    model: Model, data: Dataset, sampler: Sampler, seed: int, cores: int, after: Sequence[ChainEnds]
+) -> Chains:
     """Groups share no parameter, so each is a model of its own."""
-    assert model.groups is not None
-    shape, size = (sampler.chains, sampler.draws), len(model.pooled)
-    coefficients = np.empty((*shape, len(model.groups), size))
-    mean, sd = np.full((2, *shape, model.groups.max() + 1, size), np.nan)
-    divergences = 0
-    ends: tuple[ChainEnds, ...] = ()
-    for i, group in enumerate(np.unique(model.groups).tolist()):
-        members = model.groups == group
-        name: ModelName = "msom" if members.sum() >= SMALLEST_GROUP else "ssom"
-        part = replace(model, name=name, detections=model.detections[members], groups=None)
-        draws = sample(
-            part, sampler, next_seed(seed, 0, group), cores=cores, after=after[i : i + 1]
+    assert model.groups
+    groups, parts = model.groups.members, []
+    for number, (name, members) in enumerate(groups.items()):
+        alone = replace(model, species=len(members))
+        part = alone.pooled_as("msom" if name in model.communities else "ssom")
+        own, ends = replace(data, detections=data.detections[members]), after[number : number + 1]
+        parts.append(
+            sample(part, own, sampler, next_seed(seed, 0, number), cores=cores, after=ends)
         )
-        coefficients[:, :, members] = draws.coefficients
-        mean[:, :, [group]], sd[:, :, [group]] = draws.community_mean, draws.community_sd
-        divergences += draws.divergences
-        ends += draws.ends
-    return Draws(coefficients, mean, sd, divergences, ends)
+    arrays = {}
+    for key in model.parameters():
+        having = [
+            (part.draws[key], members)
+            for part, members in zip(parts, groups.values(), strict=True)
+            if key in part.draws.arrays
+        ]
+        arrays[key] = np.concatenate([array for array, _ in having], axis=2)
+        if "community" not in parts[0].draws.dimensions(key):
+            order = np.argsort(np.concatenate([members for _, members in having]))
+            arrays[key] = arrays[key].take(order, axis=2)
+    divergences = sum(part.divergences for part in parts)
+    return Chains(Draws(arrays), divergences, tuple(end for part in parts for end in part.ends))

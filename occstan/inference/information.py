@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from occstan.inference.statistics import Statistics
-from occstan.model.design import Array
+from occstan.model.arrays import Array, chunks
 
 CHUNK_CELLS = 2_000_000
 
@@ -19,9 +19,7 @@ def score_and_information(
     """
     species, size = coefficients.shape
     score, information = np.empty((species, size)), np.empty((species, size, size))
-    step = max(1, CHUNK_CELLS // (len(statistics.detection) * size))
-    for start in range(0, species, step):
-        rows = slice(start, start + step)
+    for rows in chunks(species, len(statistics.detection) * size, CHUNK_CELLS):
         score[rows], information[rows] = _of_rows(statistics, rows, coefficients[rows], observed)
     return score, information
 
@@ -29,28 +27,28 @@ def score_and_information(
 def _of_rows(
     statistics: Statistics, rows: slice, coefficients: Array, observed: bool
 ) -> tuple[Array, Array]:
-    x, w, sites = statistics.occupancy, statistics.detection, statistics.sites
+    x, w, units = statistics.occupancy.matrix, statistics.detection.matrix, statistics.units
     detected, visits, cut = statistics.detected[rows], statistics.visits[rows], x.shape[1]
     eta, nu = coefficients[:, :cut] @ x.T, coefficients[:, cut:] @ w.T
     psi, p = expit(eta), expit(nu)
-    # The chance that a site is occupied although the species was never detected there.
+    # The chance that a unit is occupied although the species was never detected there.
     hidden = expit(eta - statistics.sum_by_class(visits * np.logaddexp(0, nu)))
-    missed = (sites - detected) * hidden
+    missed = (units - detected) * hidden
     occupied = detected + missed
     score = statistics.linear[rows] + np.hstack(
-        [(missed - sites * psi) @ x, -(occupied[:, statistics.slot_class] * visits * p) @ w]
+        [(missed - units * psi) @ x, -(occupied[:, statistics.slot_class] * visits * p) @ w]
     )
 
     if observed:
         doubt = missed * (1 - hidden)
     else:
-        occupied, doubt = sites * psi, sites * (1 - psi) * hidden
+        occupied, doubt = units * psi, units * (1 - psi) * hidden
     # How the logit of `hidden` moves with each coefficient: species x coefficient x class.
-    slope = np.empty((*coefficients.shape, len(sites)))
+    slope = np.empty((*coefficients.shape, len(units)))
     slope[:, :cut] = x.T
     slope[:, cut:] = -statistics.sum_by_class((visits * p)[:, None] * w.T)
     information = -(doubt[:, None] * slope) @ slope.mT
-    information[:, :cut, :cut] += ((sites * psi * (1 - psi))[:, None] * x.T) @ x
+    information[:, :cut, :cut] += ((units * psi * (1 - psi))[:, None] * x.T) @ x
     trials = occupied[:, statistics.slot_class] * visits
     information[:, cut:, cut:] += ((trials * p * (1 - p))[:, None] * w.T) @ w
     return score, information

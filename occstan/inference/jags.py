@@ -14,13 +14,21 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from occstan.errors import InputError, SamplingError, SetupError
-from occstan.inference.draws import Draws
+from occstan.inference.chains import Chains
 from occstan.inference.sampler import Sampler
-from occstan.inference.stan import workspace
 from occstan.inference.toolchain import conda
-from occstan.inference.toolchain.process import run_all
-from occstan.model.design import Array, Design
+from occstan.inference.toolchain.process import run_all, workspace
+from occstan.model.arrays import Array
+from occstan.model.dataset import Dataset
 from occstan.model.model import Model
+from occstan.model.submodel import Submodel
+from occstan.model.vectors import (
+    as_draws,
+    level_positions,
+    level_terms,
+    pooled_columns,
+    sigma_index,
+)
 from occstan.survey.survey import MISSING
 
 PACKAGE = ("jags-4.3", ["jags 4.3.*"])
@@ -68,26 +76,32 @@ def version() -> str:
     return found[1]
 
 
-def require_room(model: Model) -> None:
+def require_room(data: Dataset) -> None:
     """Refuse a survey that is too large for JAGS."""
-    if (records := np.count_nonzero(model.detections != MISSING)) > MOST_RECORDS:
+    if (records := np.count_nonzero(data.detections != MISSING)) > MOST_RECORDS:
         raise InputError(
             f"This survey has {records:,} records of a species at a visit, and JAGS is limited "
             f"to {MOST_RECORDS:,}. Use the Stan engine."
         )
 
 
-def sample(model: Model, sampler: Sampler, seed: int, *, cores: int = 1) -> Draws:
+def sample(model: Model, data: Dataset, sampler: Sampler, seed: int, *, cores: int = 1) -> Chains:
     """Sample an SSOM, MSOM or hybrid model, with a process for each chain."""
-    require_room(model)
+    require_room(data)
     prepare()
     program, environment = _find_jags()
-    monitored = ["coefficient", "mu", "sigma"] if model.pooled.any() else ["coefficient"]
-    with workspace({}) as folder:
-        (folder / MODEL_FILE.name).write_text(_model_text(model.design))
-        (folder / "data.R").write_text(_r_dump(_data(model)))
+    # Each node, and the number of its rows.
+    monitored = {"coefficients": model.species} | (
+        {"mu": 1, "sigma": 1} if model.communities else {}
+    )
+    if model.random:
+        sds = {"own_sd": 1, "shared_sd": 1} if model.communities else {"lone_sd": model.species}
+        monitored |= {"u": model.species, **sds}
+    with workspace() as folder:
+        (folder / MODEL_FILE.name).write_text(_model_text(model))
+        (folder / "data.R").write_text(_r_dump(_data(model, data)))
         for chain, rng in enumerate(np.random.default_rng(seed).spawn(sampler.chains)):
-            (folder / f"inits{chain}.R").write_text(_initial_values(model, rng))
+            (folder / f"inits{chain}.R").write_text(_initial_values(model, data, rng))
             script = SCRIPT.format(
                 chain=chain,
                 warmup=sampler.warmup,
@@ -99,15 +113,13 @@ def sample(model: Model, sampler: Sampler, seed: int, *, cores: int = 1) -> Draw
         run_all(commands, folder, cores=cores, timeout=sampler.timeout, env=environment)
         chains = [_read_coda(folder, chain, sampler.draws) for chain in range(sampler.chains)]
 
-    nodes = {node: np.stack([chain[node] for chain in chains]) for node in monitored}
-    shape = (sampler.chains, sampler.draws)
-    mean, sd = np.full((2, *shape, 1, len(model.pooled)), np.nan)
-    if model.pooled.any():
-        mean[:, :, 0, model.pooled] = nodes["mu"]
-        sd[:, :, 0, model.pooled] = nodes["sigma"][..., model.sigma_index]
     # JAGS runs through a matrix column by column.
-    coefficients = nodes["coefficient"].reshape(*shape, len(model.pooled), -1).swapaxes(2, 3)
-    return Draws(np.ascontiguousarray(coefficients), mean, sd)
+    shape = (sampler.chains, sampler.draws, -1)
+    nodes = {
+        node: np.array([chain[node] for chain in chains], np.float32).reshape(*shape, rows).mT
+        for node, rows in monitored.items()
+    }
+    return Chains(as_draws(model, nodes))
 
 
 @cache
@@ -126,59 +138,66 @@ def _find_jags() -> tuple[str, dict[str, str]]:
     return program, {**os.environ, "LTDL_LIBRARY_PATH": str(modules)}
 
 
-def _model_text(design: Design) -> str:
-    def predictor(matrix: str, columns: int, before: int) -> str:
-        slopes = [f"coefficient[k, {before + c}] * {matrix}[r, {c}]" for c in range(2, columns + 1)]
-        return " + ".join([f"coefficient[k, {before + 1}]", *slopes])
+def _model_text(model: Model) -> str:
+    def predictor(submodel: Submodel, rows: str, before: int) -> str:
+        columns, terms = range(2, submodel.width + 1), range(1, len(submodel.random) + 1)
+        slopes = [f"coefficients[k, {before + c}] * {rows}[r, {c}]" for c in columns]
+        random = [f"u[k, {rows}_level[r, {t}]]" for t in terms]
+        return " + ".join([f"coefficients[k, {before + 1}]", *slopes, *random])
 
-    betas, alphas = len(design.occupancy.columns), len(design.detection.columns)
     return Template(MODEL_FILE.read_text()).substitute(
-        occupancy=predictor("x", betas, 0), detection=predictor("w", alphas, betas)
+        occupancy=predictor(model.occupancy, "x", 0),
+        detection=predictor(model.detection, "w", model.occupancy.width),
     )
 
 
-def _data(model: Model) -> dict[str, ArrayLike]:
+def _data(model: Model, data: Dataset) -> dict[str, ArrayLike]:
     """The values that the model file names. JAGS counts from 1."""
-    design = model.design
-    species, visit = np.nonzero(model.detections != MISSING)
-    x, x_row = np.unique(design.occupancy.matrix, axis=0, return_inverse=True)
-    w, w_row = np.unique(design.detection.matrix, axis=0, return_inverse=True)
+    species, visit = np.nonzero(data.detections != MISSING)
+    (x, x_row), (w, w_row) = data.occupancy.distinct(), data.detection.distinct()
+    pooled, terms = pooled_columns(model), level_terms(model)
     return {
         **model.priors.model_dump(),
-        "n_species": len(model.detections),
-        "n_sites": len(x_row),
+        "n_species": model.species,
+        "n_communities": len(model.communities),
+        "n_lone": len(model.lone_species),
+        "n_units": len(x_row),
         "n_records": len(visit),
         "n_x": len(x),
         "n_w": len(w),
-        "n_coefficients": len(model.pooled),
-        "n_pooled": model.pooled.sum(),
-        "n_sigmas": len(set(model.sigma_index)),
-        "column": np.argsort(~model.pooled, kind="stable") + 1,
-        "sigma_index": model.sigma_index + 1,
-        "x": x,
-        "w": w,
+        "n_coefficients": len(pooled),
+        "n_pooled": pooled.sum(),
+        "n_sigmas": len(set(sigma_index(model))),
+        "n_terms": len(model.random),
+        "n_levels": len(terms),
+        "column": np.argsort(~pooled, kind="stable") + 1,
+        "sigma_index": sigma_index(model) + 1,
+        "term": terms + 1,
+        "x": x.matrix,
+        "w": w.matrix,
+        "x_level": level_positions(model, "occupancy", x.levels) + 1,
+        "w_level": level_positions(model, "detection", w.levels) + 1,
         "x_row": x_row + 1,
         "w_row": w_row[visit] + 1,
         "species": species + 1,
-        "site": design.visit_site[visit] + 1,
-        "y": model.detections[species, visit],
+        "unit": data.visit_unit[visit] + 1,
+        "y": data.detections[species, visit],
     }
 
 
-def _initial_values(model: Model, rng: np.random.Generator) -> str:
+def _initial_values(model: Model, data: Dataset, rng: np.random.Generator) -> str:
     """A start that differs between chains, and under which the detections are possible."""
-    design = model.design
-    z = np.zeros((len(model.detections), len(design.occupancy.matrix)), dtype=int)
-    species, visit = np.nonzero(model.detections == 1)
-    z[species, design.visit_site[visit]] = 1
+    z = np.zeros((model.species, len(data.occupancy)), dtype=int)
+    species, visit = np.nonzero(data.detections == 1)
+    z[species, data.visit_unit[visit]] = 1
     # Small against each covariate's range, so that no probability starts at exactly 0 or 1.
-    matrices = (design.occupancy.matrix, design.detection.matrix)
+    matrices = (data.occupancy.matrix, data.detection.matrix)
     reach = np.concatenate([np.abs(matrix).max(axis=0, initial=1) for matrix in matrices])
     values = {
         "z": z,
-        "coefficient": rng.uniform(-1, 1, (len(z), len(reach))) / reach,
-        "mu": rng.uniform(-1, 1, model.pooled.sum()),
-        "sigma": rng.uniform(0.5, 2, len(set(model.sigma_index))),
+        "coefficients": rng.uniform(-1, 1, (len(z), len(reach))) / reach,
+        "mu": rng.uniform(-1, 1, pooled_columns(model).sum()),
+        "sigma": rng.uniform(0.5, 2, len(set(sigma_index(model)))),
         ".RNG.seed": rng.integers(1, 2**31 - 1),
     }
     return _r_dump(values) + '".RNG.name" <- "base::Mersenne-Twister"\n'
@@ -203,8 +222,6 @@ def _read_coda(folder: Path, chain: int, draws: int) -> dict[str, Array]:
         table = pd.read_csv(folder / f"draws{chain}-chain1.txt", sep=r"\s+", header=None)
         values = table[1].to_numpy(float).reshape(len(index), draws)
     except (OSError, ValueError) as error:
-        raise SamplingError(
-            f"JAGS did not write all of chain {chain + 1}. Check the free space in {folder.parent}."
-        ) from error
+        raise SamplingError(f"JAGS did not write all of chain {chain + 1}.") from error
     nodes = np.array([re.split(r"[\[ ]", line)[0] for line in index])
     return {node: values[nodes == node].T for node in set(nodes.tolist())}

@@ -1,17 +1,20 @@
-"""The Stan programs' likelihood without their priors: its value, and its maximum."""
+"""The maximum of the SSOM program's likelihood, without its priors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from cmdstanpy import CmdStanModel, disable_logging
 
 from occstan.errors import SamplingError
 from occstan.inference.information import score_and_information
-from occstan.inference.stan import workspace
+from occstan.inference.stan import write_json
 from occstan.inference.stan_data import stan_data
 from occstan.inference.statistics import sufficient_statistics
+from occstan.inference.steps import best_of_steps
 from occstan.inference.toolchain.build import program
-from occstan.model.design import Array
+from occstan.inference.toolchain.process import workspace
+from occstan.model.arrays import Array
+from occstan.model.dataset import Dataset
 from occstan.model.model import Model
 
 FLAT = 1e100
@@ -19,26 +22,23 @@ FLAT = 1e100
 TOLERANCES = {"tol_obj": 1e-13, "tol_rel_obj": 10.0, "tol_rel_grad": 10.0, "tol_param": 1e-10}
 
 
-@dataclass(frozen=True, eq=False)
-class Optimum:
-    """For each species: its coefficients, their observed information and the log-likelihood."""
+def maximise(model: Model, data: Dataset) -> tuple[Array, Array, Array]:
+    """For each species: its coefficients, their observed information and the log-likelihood.
 
-    estimate: Array
-    information: Array
-    log_likelihood: Array
-
-
-def maximise(model: Model) -> Optimum:
-    """Species go one by one, so that one drifting to a boundary cannot stall the others."""
-    stan = CmdStanModel(exe_file=program("ssom"))
-    estimate = np.empty((len(model.detections), len(model.pooled)))
+    Species go one by one, so that one drifting to a boundary cannot stall the others.
+    """
+    stan, alone = CmdStanModel(exe_file=program("ssom")), replace(model, species=1)
+    estimate = np.empty((model.species, model.occupancy.width + model.detection.width))
     log_likelihood = np.empty(len(estimate))
-    for k, detections in enumerate(model.detections):
-        data = stan_data(replace(model, name="ssom", detections=detections[None]))
+    for k, detections in enumerate(data.detections):
+        own = replace(data, detections=detections[None])
+        values = stan_data(alone, own)
         # The prior still sets the start and the step lengths, but not the answer.
-        information = data["information"] + model.priors.coefficient_sd**-2
-        data = data | {"information": information, "coefficient_sd": FLAT}
-        with workspace({"data.json": data}) as folder, disable_logging():
+        information = values["information"] + model.priors.coefficient_sd**-2
+        with workspace() as folder, disable_logging():
+            write_json(
+                folder / "data.json", values | {"information": information, "coefficient_sd": FLAT}
+            )
             try:
                 found = stan.optimize(
                     str(folder / "data.json"),
@@ -53,23 +53,10 @@ def maximise(model: Model) -> Optimum:
                 )
             except (RuntimeError, ValueError) as error:
                 raise SamplingError(f"Stan's optimiser failed: {error}") from error
-            estimate[k] = np.ravel(found.stan_variable("coefficients"))
-            log_likelihood[k] = found.optimized_params_dict["lp__"]
-    statistics = sufficient_statistics(model.design, model.detections)
-    information = score_and_information(statistics, estimate, observed=True)[1]
-    return Optimum(estimate, information, log_likelihood)
-
-
-def log_likelihood(model: Model, coefficients: Array) -> float:
-    """Stan's total at `coefficients`, which are species x coefficient."""
-    identity = {
-        "information": np.ones_like(coefficients),
-        "pull": np.zeros_like(coefficients),
-        "mixing": np.eye(coefficients.shape[1]),
-        "coefficient_sd": FLAT,
-    }
-    data = stan_data(replace(model, name="ssom")) | identity
-    found = CmdStanModel(exe_file=program("ssom")).log_prob(
-        {"raw": coefficients}, data, sig_figs=18
-    )
-    return float(found["lp__"].iloc[0])
+            climbed = (
+                np.ravel(found.stan_variable("coefficients")),
+                found.optimized_params_dict["lp__"],
+            )
+        estimate[k], log_likelihood[k] = best_of_steps(model.occupancy, own, *climbed)
+    information = score_and_information(sufficient_statistics(data), estimate, observed=True)[1]
+    return estimate, information, log_likelihood

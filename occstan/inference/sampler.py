@@ -32,6 +32,12 @@ class Sampler(BaseModel):
     def but(self, **changes: float) -> Self:
         return self.model_copy(update=changes)
 
+    def for_random_effects(self) -> Self:
+        """Stan must then learn the scale of each effect, and needs smaller steps, and more."""
+        if self.engine != "stan":
+            return self
+        return self.but(warmup=self.warmup + 150, adapt_delta=0.9, max_depth=max(self.max_depth, 8))
+
 
 FIT_SAMPLERS: dict[Engine, Sampler] = {
     "stan": Sampler(),

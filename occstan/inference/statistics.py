@@ -6,30 +6,32 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from occstan.model.design import Array, Design
+from occstan.model.arrays import Array
+from occstan.model.dataset import Dataset
+from occstan.model.submodel import Rows
 from occstan.survey.survey import MISSING
 
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """Sites with the same covariates and visits form a *class*, and a class's visits with the
+    """Units with the same covariates and visits form a *class*, and a class's visits with the
     same covariates form a *slot*. Classes run from most slots to fewest. Slots run in rounds:
     every class's first, then the second of those that have one, and so on.
 
     Attributes:
-        occupancy: class x occupancy coefficient.
-        detection: slot x detection coefficient.
+        occupancy: a row for each class.
+        detection: a row for each slot.
         rounds: the number of slots in each round.
-        sites: the number of sites in each class.
-        detected: species x class; the sites at which it was detected.
-        visits: species x slot; the visits at which it was looked for, at any one site.
+        units: the number of units in each class.
+        detected: species x class; the units at which it was detected.
+        visits: species x slot; the visits at which it was looked for, at any one unit.
         linear: species x coefficient; the terms of the log-likelihood that are linear in these.
     """
 
-    occupancy: Array
-    detection: Array
+    occupancy: Rows
+    detection: Rows
     rounds: NDArray[np.intp]
-    sites: NDArray[np.intp]
+    units: NDArray[np.intp]
     detected: Array
     visits: Array
     linear: Array
@@ -47,43 +49,43 @@ class Statistics:
         return total
 
 
-def sufficient_statistics(design: Design, detections: NDArray[np.int8]) -> Statistics:
-    """Sites that were never visited say nothing, and are left out."""
-    x, w = design.occupancy.matrix, design.detection.matrix
+def sufficient_statistics(data: Dataset) -> Statistics:
+    """Units that were never viunitd say nothing, and are left out."""
+    x, w, detections = data.occupancy.values, data.detection.values, data.detections
     hits = detections == 1
-    visited, first_visit = np.unique(design.visit_site, return_index=True)
+    viunitd, first_visit = np.unique(data.visit_unit, return_index=True)
     found = np.logical_or.reduceat(hits, first_visit, axis=1)
 
     kinds: dict[bytes, int] = {}
     kind = np.array([kinds.setdefault(row.tobytes(), len(kinds)) for row in w])
-    order = np.lexsort((kind, design.visit_site))
-    starts = np.flatnonzero(np.diff((design.visit_site * len(kinds) + kind)[order], prepend=-1))
+    order = np.lexsort((kind, data.visit_unit))
+    starts = np.flatnonzero(np.diff((data.visit_unit * len(kinds) + kind)[order], prepend=-1))
     slot_visit = order[starts]
     made = np.add.reduceat((detections != MISSING).T[order], starts, dtype=np.int32)
-    bounds = np.append(np.searchsorted(design.visit_site[slot_visit], visited), len(starts))
+    bounds = np.append(np.searchsorted(data.visit_unit[slot_visit], viunitd), len(starts))
 
     slot_kind = kind[slot_visit]
     classes: dict[tuple[bytes, ...], list[int]] = {}
-    for site, (start, end) in enumerate(
+    for unit, (start, end) in enumerate(
         zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
     ):
-        key = (x[visited[site]], slot_kind[start:end], made[start:end])
-        classes.setdefault(tuple(part.tobytes() for part in key), []).append(site)
+        key = (x[viunitd[unit]], slot_kind[start:end], made[start:end])
+        classes.setdefault(tuple(part.tobytes() for part in key), []).append(unit)
     slots = np.diff(bounds)
-    members = sorted(classes.values(), key=lambda sites: -slots[sites[0]])
-    example = np.array([sites[0] for sites in members])
-    sizes = np.array([len(sites) for sites in members])
+    members = sorted(classes.values(), key=lambda units: -slots[units[0]])
+    example = np.array([units[0] for units in members])
+    sizes = np.array([len(units) for units in members])
     turn, slot_class = np.nonzero(np.arange(slots.max())[:, None] < slots[example])
     slot = bounds[example[slot_class]] + turn
 
     return Statistics(
-        occupancy=x[visited[example]],
-        detection=w[slot_visit[slot]],
+        occupancy=data.occupancy[viunitd[example]],
+        detection=data.detection[slot_visit[slot]],
         rounds=np.bincount(turn),
-        sites=sizes,
+        units=sizes,
         detected=np.add.reduceat(
             found[:, np.concatenate(members)], np.cumsum(sizes) - sizes, axis=1, dtype=float
         ),
         visits=made[slot].T.astype(float),
-        linear=np.hstack([found @ x[visited], hits @ w]),
+        linear=np.hstack([found @ data.occupancy.matrix[viunitd], hits @ data.detection.matrix]),
     )

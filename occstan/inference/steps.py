@@ -9,9 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from occstan.model.design import Array, Design
-from occstan.model.likelihood import softplus
+from occstan.model.arrays import Array, softplus
+from occstan.model.dataset import Dataset
 from occstan.model.regression import logistic_regression
+from occstan.model.submodel import Submodel
+from occstan.model.variables import Factor
 from occstan.survey.survey import MISSING
 
 # A logit at which occupancy is 0 or 1 for all purposes.
@@ -21,20 +23,21 @@ LEAST_GAIN = 1e-4
 
 
 def best_of_steps(
-    design: Design, detections: NDArray[np.int8], estimate: Array, log_likelihood: float
+    occupancy: Submodel, data: Dataset, estimate: Array, log_likelihood: float
 ) -> tuple[Array, float]:
     """One species' estimate and log-likelihood, or those of a step that is likelier."""
-    found = design.visit_site[detections == 1]
+    (detections,), units = data.detections, data.occupancy.matrix
+    found = data.visit_unit[detections == 1]
     if not len(found):
         return estimate, log_likelihood
     tried = set()
-    for beta in _steps(design, found, design.split(estimate)[0]):
-        visits = (design.occupancy.matrix @ beta > 0)[design.visit_site] & (detections != MISSING)
+    for beta in _steps(occupancy, units, found, estimate[: occupancy.width]):
+        visits = (units @ beta > 0)[data.visit_unit] & (detections != MISSING)
         if visits.tobytes() in tried:
             continue
         tried.add(visits.tobytes())
         # Where presence is certain, only detection is left to fit.
-        matrix, seen = design.detection.matrix[visits], detections[visits]
+        matrix, seen = data.detection.matrix[visits], detections[visits]
         alpha = logistic_regression(matrix, seen)
         logits = matrix @ alpha
         reached = float(seen @ logits - softplus(logits).sum())
@@ -43,14 +46,19 @@ def best_of_steps(
     return estimate, log_likelihood
 
 
-def _steps(design: Design, found: NDArray[np.intp], fitted: Array) -> Iterator[Array]:
+def _steps(
+    occupancy: Submodel, units: Array, found: NDArray[np.intp], fitted: Array
+) -> Iterator[Array]:
     """Along each number and the fitted logit, either way: a step just past the last detection."""
-    process = design.occupancy
     axes = np.eye(len(fitted))
-    is_number = np.equal(process.columns, process.terms)
+    is_number = [
+        not any(isinstance(each, Factor) for each in term.variables)
+        for term in occupancy.terms
+        for _ in range(term.width)
+    ]
     for direction in (fitted, *axes[is_number]):
         for way in (direction, -direction):
-            position = process.matrix @ way
+            position = units @ way
             edge = position[found].min()
             beyond = position[position < edge - 1e-9 * np.abs(position).max()]
             if len(beyond):

@@ -1,1 +1,1 @@
-"""Formulas, priors, pooling and sufficient statistics."""
+"""What is fitted: terms, submodels, pooling, priors and contrasts, and their likelihood."""

@@ -1,20 +1,25 @@
-"""Refusing terms that a survey cannot tell apart."""
+"""Terms that a survey cannot tell apart."""
 
 import numpy as np
 
 from occstan.errors import InputError
-from occstan.model.design import Process
+from occstan.model.arrays import Array
+from occstan.model.submodel import Submodel
 from occstan.model.variables import constant
 
+# The least root mean square of what is left of a column, for it to say something new.
+LEAST = 1e-6
 
-def require_full_rank(process: Process, name: str) -> None:
+
+def require_full_rank(submodel: Submodel, matrix: Array) -> None:
     """Name the first term that the terms before it already determine."""
-    matrix, terms = process.matrix, np.array(process.terms)
+    name = submodel.process
+    terms = np.repeat([term.name for term in submodel.terms], [t.width for t in submodel.terms])
     triangle = np.asarray(np.linalg.qr(matrix, mode="r"))
     # The diagonal is the part of each column that the earlier columns do not explain.
     unexplained = np.zeros(len(terms))
     unexplained[: len(triangle)] = np.abs(np.diag(triangle))
-    determined = unexplained <= 1e-6 * np.sqrt(len(matrix))
+    determined = unexplained <= LEAST * np.sqrt(len(matrix))
     if not determined.any():
         return
     at = int(determined.argmax())
@@ -33,3 +38,12 @@ def require_full_rank(process: Process, name: str) -> None:
         f"The {name} term {terms[at]} is collinear with {', '.join(partners)}: this survey "
         "cannot tell them apart. Drop one of them."
     )
+
+
+def new_directions(columns: Array, matrix: Array) -> Array:
+    """Orthonormal mixtures of `columns`, one for each thing they say that `matrix` does not."""
+    left = columns - matrix @ np.linalg.lstsq(matrix, columns)[0]
+    _, sizes, directions = np.linalg.svd(left, full_matrices=False)
+    directions = directions[sizes > LEAST * np.sqrt(len(matrix))]
+    largest = np.take_along_axis(directions, np.abs(directions).argmax(axis=1)[:, None], axis=1)
+    return (directions * np.sign(largest)).T

@@ -1,20 +1,25 @@
-"""The treatment effect: occupancy if treated minus occupancy if not, averaged over sites."""
+"""An effect: occupancy under one setting of the treatment minus that under another."""
 
 import numpy as np
 
-from occstan.model.design import Array, Design
-from occstan.model.likelihood import CHUNK_CELLS, inv_logit
+from occstan.model.arrays import Array, chunks, inv_logit
+from occstan.model.dataset import Dataset
+from occstan.model.draws import Draws
+from occstan.model.model import Model
 
 
-def treatment_effects(design: Design, coefficients: Array) -> Array:
-    """The effect of each vector of coefficients. Their axis, the last, is dropped."""
-    assert design.arms is not None
-    beta = design.split(coefficients)[0]
-    pairs, sites = np.unique(np.hstack(design.arms), axis=0, return_counts=True)
-    control, treated = np.hsplit(pairs, 2)
-    rows = beta.reshape(-1, beta.shape[-1])
-    # In chunks, so that nothing holds draws x species x sites.
-    chunks = np.array_split(rows, min(len(rows), 1 + len(rows) * len(sites) // CHUNK_CELLS))
-    share = sites / sites.sum()
-    effects = [share @ (inv_logit(treated @ b.T) - inv_logit(control @ b.T)) for b in chunks]
-    return np.concatenate(effects).reshape(beta.shape[:-1])
+def treatment_effects(model: Model, data: Dataset, draws: Draws) -> Array:
+    """The leading dimensions of the draws, then contrast x species.
+
+    Each unit keeps its own covariates, baselines and random effects.
+    """
+    flat, logits = draws.flat(), model.occupancy.linear_predictor
+    effects = np.empty((*flat.shape, len(data.contrasts), model.species))
+    units = max((len(contrast.weights) for contrast in data.contrasts), default=0)
+    # In chunks, so that nothing holds draws x species x units.
+    for chunk in chunks(len(effects), units * model.species):
+        some = flat.take("draw", chunk)
+        for number, (control, treated, weights) in enumerate(data.contrasts):
+            change = inv_logit(logits(some, treated)) - inv_logit(logits(some, control))
+            effects[chunk, number] = np.tensordot(weights, change, 1)
+    return effects.reshape(*draws.shape, *effects.shape[1:])

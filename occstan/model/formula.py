@@ -1,129 +1,188 @@
-"""The formula of one process, with all that was learnt from the survey."""
+"""From a formula's text to its terms, each a product of variables."""
 
+import ast
 import itertools
-from collections import Counter
-from functools import cached_property
-from math import prod
-from typing import Annotated
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-from pydantic import Field
+from occstan.errors import InputError
+from occstan.model.expressions import PLACEHOLDER, QUOTED, Masked, quote
 
-from occstan.model.design import Array, Process
-from occstan.model.terms import MAX_DEGREE, MAX_TERMS
-from occstan.model.treatment import Treatment
-from occstan.model.variables import Factor, Number, Stored
-
-Variable = Annotated[Number | Factor | Treatment, Field(discriminator="kind")]
+MAX_TERMS = 100
+MAX_DEGREE = 6
+# Expanding a*b*c*... takes exponential time, so its size is bounded before it starts.
+MAX_EXPANSION = 5000
+_NAME = r"\s*_column\d+_\s*"
+RANDOM = re.compile(rf"(^|[~+])\s*\(\s*1\s*\|({_NAME}(?:[:/]{_NAME})*)\)(?=\s*(?:[-+]|$))")
 
 
-class Term(Stored):
-    """A product of variables, in which a power repeats its variable. The intercept has none."""
+class Part(NamedTuple):
+    """One variable of a term: a quoted column, or a transform such as log(`area`)."""
 
-    variables: tuple[Variable, ...] = Field((), max_length=MAX_DEGREE)
+    expression: str
+    is_factor: bool = False
 
-    @property
-    def factors(self) -> list[Factor]:
-        return [variable for variable in self.variables if isinstance(variable, Factor)]
 
-    @property
-    def holds_treatment(self) -> bool:
-        return any(isinstance(variable, Treatment) for variable in self.variables)
+class Parsed(NamedTuple):
+    """The terms but for the intercept, and the columns that group the rows of each random term.
 
-    @property
-    def width(self) -> int:
-        return prod(len(factor.levels) - 1 for factor in self.factors)
+    A power repeats its variable: x**2 is (x, x).
+    """
 
-    @property
-    def name(self) -> str:
-        return self._name({})
+    terms: list[tuple[Part, ...]]
+    random: list[tuple[str, ...]]
 
-    @property
-    def columns(self) -> list[str]:
-        """The name of each column of the design matrix."""
-        if not self.factors:
-            return [self.name]
-        return [f"{self.name}[contrast {number + 1}]" for number in range(self.width)]
 
-    @property
-    def labels(self) -> list[str]:
-        """The name of each coefficient in tables, which give a factor's levels, not contrasts."""
-        names = [factor.name for factor in self.factors]
-        cells = itertools.product(*(factor.levels for factor in self.factors))
-        return [self._name(dict(zip(names, cell, strict=True))) for cell in cells]
-
-    @property
-    def weights(self) -> Array:
-        """Labels by columns: what turns the fitted coefficients into those of the tables."""
-        weights: np.ndarray = np.ones((1, 1))
-        for factor in self.factors:
-            weights = np.kron(weights, factor.contrasts)
-        return weights
-
-    def scale(self) -> str:
-        powers = Counter(variable.scale for variable in self.variables)
-        return ", times ".join(
-            scale + {1: "", 2: ", squared"}.get(power, f", to the power {power}")
-            for scale, power in powers.items()
+def parse_formula(formula: str, columns: Sequence[str], species: Iterable[str]) -> Parsed:
+    if not isinstance(formula, str):
+        raise InputError(f"A formula is text, such as '~ 1' or '~ elevation', not {formula!r}.")
+    if re.fullmatch(r"\s*~?\s*1\s*", formula):  # Spares studies the import of formulaic.
+        return Parsed([], [])
+    if "~" in re.sub(QUOTED, "column", formula).strip()[1:]:
+        raise InputError(f"{formula!r} must have nothing before its ~, as in '~ elevation'.")
+    masked = Masked(formula, columns, species)
+    random = [each for match in RANDOM.finditer(masked.text) for each in _nested(match[2], masked)]
+    text = RANDOM.sub(r"\g<1>1", masked.text)
+    if "|" in text:
+        raise InputError(
+            f"Cannot read the random effect in {formula!r}. Only intercepts can be random: add "
+            "each with +, as in '~ elevation + (1 | plot)' or '~ (1 | block/plot)'."
         )
-
-    def matrix(self, rows: pd.DataFrame) -> Array:
-        """A variable that `rows` lacks is 0: a number's mean, or the mean of a factor's levels."""
-        matrix = np.ones((len(rows), 1))
-        for variable in self.variables:
-            if not set(variable.columns) <= set(rows.columns):
-                return np.zeros((len(rows), self.width))
-            matrix = (matrix[:, :, None] * variable.encode(rows)[:, None]).reshape(len(rows), -1)
-        return matrix
-
-    def _name(self, levels: dict[str, str]) -> str:
-        parts = []
-        for variable, power in Counter(self.variables).items():
-            name = variable.name
-            if isinstance(variable, Factor) and levels:
-                name = f"{name}[{levels[name]}]"
-            parts.append(name if power == 1 else f"I({name}**{power})")
-        return ":".join(parts) or "intercept"
+    # Accept the spellings of R and NumPy too.
+    text = re.sub(r"\b(np|as)\.(?=\w+\()", "", text).replace("^", "**")
+    return Parsed(_terms(text, masked, formula), list(dict.fromkeys(random)))
 
 
-class Formula(Stored):
-    """The text as it was typed, and its terms, of which the intercept is the first."""
+def _nested(grouping: str, masked: Masked) -> list[tuple[str, ...]]:
+    """block/plot is block, and plot within block."""
+    names = [[masked.restore(n.strip()) for n in part.split(":")] for part in grouping.split("/")]
+    return [tuple(dict.fromkeys(each)) for each in itertools.accumulate(names)]
 
-    text: str
-    terms: tuple[Term, ...] = Field(min_length=1, max_length=MAX_TERMS + 1)
 
-    @cached_property
-    def variables(self) -> list[Variable]:
-        return list(dict.fromkeys(variable for term in self.terms for variable in term.variables))
+def _terms(text: str, masked: Masked, formula: str) -> list[tuple[Part, ...]]:
+    terms: list[tuple[Part, ...]] = []
+    written: dict[tuple[Part, ...], str] = {}
+    for factors in _expand(text, masked, formula):
+        choices = [_products(masked.parse(factor), masked) for factor in factors]
+        for product in itertools.islice(itertools.product(*choices), MAX_TERMS + 1):
+            terms.append(sum(product, ()))
+            name = masked.restore(":".join(factors))
+            if (earlier := written.setdefault(tuple(sorted(terms[-1])), name)) != name:
+                raise InputError(
+                    f"The term {name} is collinear with {earlier}: once standardised, they are "
+                    "the same. Drop one of them."
+                )
+    if len(terms) > MAX_TERMS or any(len(term) > MAX_DEGREE for term in terms):
+        raise too_many_terms()
+    return terms
 
-    @property
-    def covariates(self) -> list[str]:
-        """The survey's columns that the terms use, the treatment among them."""
-        return list(dict.fromkeys(name for one in self.variables for name in one.columns))
 
-    @property
-    def scales(self) -> list[str]:
-        """In words, the scale of each term's coefficients."""
-        at = []
-        for variable in self.variables:
-            if isinstance(variable, Treatment):
-                dummy = variable.coding == "dummy"
-                at.append("in the control arm" if dummy else "midway between the arms")
-            elif isinstance(variable, Factor):
-                at.append(f"averaged over {variable.name}")
-            else:
-                at.append(f"at mean {variable.name}")
-        return [", ".join(["logit", *at])] + [f"logit, {term.scale()}" for term in self.terms[1:]]
+def too_many_terms() -> InputError:
+    return InputError(
+        f"A formula can have at most {MAX_TERMS} terms, each a product of at most {MAX_DEGREE} "
+        "variables. Drop some covariates, powers or interactions."
+    )
 
-    def matrix(self, rows: pd.DataFrame) -> Array:
-        return np.hstack([term.matrix(rows) for term in self.terms])
 
-    def process(self, rows: pd.DataFrame) -> Process:
-        of_column = [term for term in self.terms for _ in range(term.width)]
-        return Process(
-            matrix=self.matrix(rows),
-            columns=tuple(column for term in self.terms for column in term.columns),
-            terms=tuple(term.name for term in of_column),
-            holds_treatment=tuple(term.holds_treatment for term in of_column),
-        )
+def _expand(text: str, masked: Masked, formula: str) -> list[list[str]]:
+    """Apply the formula's operators (+, *, :, / and so on), leaving each factor as text."""
+    from formulaic import Formula
+    from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
+
+    try:
+        _count_terms(DefaultFormulaParser().get_ast(text), masked)
+        terms: Any = Formula(text)
+    except RecursionError:
+        raise too_many_terms() from None
+    except (FormulaicError, SyntaxError, ValueError, LookupError, TypeError, AttributeError):
+        raise InputError(
+            f"Cannot read the formula {formula!r}. Write it like '~ habitat + I(elevation**2)'."
+        ) from None
+    factors = [[factor.expr for factor in term.factors] for term in terms]
+    if ["1"] not in factors:
+        raise InputError(f"{formula!r} has no intercept, which every model needs. Drop -1 or 0.")
+    return [term for term in factors if term != ["1"]]
+
+
+def _count_terms(node: Any, masked: Masked) -> int:
+    """An upper bound on the terms that formulaic forms from this part of its tree."""
+    if not hasattr(node, "operator"):
+        return 1
+    counts = [_count_terms(argument, masked) for argument in node.args]
+    match node.operator.symbol:
+        case "**" if counts[0] == 1:
+            # Formula algebra would reduce this to the covariate itself, without a word.
+            base = "x" if hasattr(node.args[0], "operator") else node.args[0]
+            power = masked.restore(f"{base}**{node.args[1]}")
+            raise InputError(f"In a formula, write a power inside I(), as in I({power}).")
+        case "*" | ":" if not hasattr(node.args[0], "operator") and node.args[0] == node.args[1]:
+            square = masked.restore(f"{node.args[0]}**2")
+            raise InputError(f"In a formula, write a square inside I(), as in I({square}).")
+        case "**":
+            count = counts[0] ** min(int(str(node.args[1])), 64)
+        case ":":
+            count = counts[0] * counts[1]
+        case "*":
+            count = counts[0] * counts[1] + sum(counts)
+        case _:
+            count = sum(counts)
+    if count > MAX_EXPANSION:
+        raise too_many_terms()
+    return count
+
+
+def _products(node: ast.expr, masked: Masked) -> list[tuple[Part, ...]]:
+    """The products that a factor stands for: one, or for poly(x, n) each power up to n."""
+    match node:
+        case ast.Call(func=ast.Name(id="poly"), args=[base, ast.Constant(value=int(degree))]) if (
+            degree >= 1
+        ):
+            return [_power(base, power, masked) for power in range(1, degree + 1)]
+    return [_product(node, masked)]
+
+
+def _product(node: ast.expr, masked: Masked) -> tuple[Part, ...]:
+    """Split powers and products into their variables, which are standardised first."""
+    match node:
+        case ast.Call(func=ast.Name(id="I" | "scale"), args=[inner], keywords=[]):
+            return _product(inner, masked)
+        case ast.Call(func=ast.Name(id="C" | "factor"), args=[ast.Name() as name], keywords=[]):
+            return (Part(masked.restore(name, quote), is_factor=True),)
+        case ast.BinOp(left=base, op=ast.Pow(), right=ast.Constant(int(power) | float(power))) if (
+            power >= 1 and power % 1 == 0 and not _sets_origin(base)
+        ):
+            return _power(base, int(power), masked)
+        case (
+            ast.BinOp(left=inner, op=ast.Mult() | ast.Div(), right=ast.Constant() as unit)
+            | ast.BinOp(left=ast.Constant() as unit, op=ast.Mult(), right=inner)
+        ) if masked.calculate(unit, float) != 0:
+            return _product(inner, masked)  # A change of unit changes nothing.
+        case ast.BinOp(left=left, op=ast.Mult(), right=right) if all(
+            PLACEHOLDER.search(ast.unparse(side)) and not _sets_origin(side)
+            for side in (left, right)
+        ):
+            return _product(left, masked) + _product(right, masked)
+    masked.calculate(node, lambda _: 1.0)  # Refuses whatever is not plain arithmetic.
+    return (Part(masked.restore(node, quote)),)
+
+
+def _sets_origin(node: ast.expr) -> bool:
+    """Whether the user chose where this is zero, as in (day - 150)**2 or (x > 3) * (x - 3).
+
+    Standardising such a part first would move that zero, and so fit another model.
+    """
+    match node:
+        case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.Compare():
+            return True
+        case ast.BinOp(left=left, right=right):
+            return _sets_origin(left) or _sets_origin(right)
+    return False
+
+
+def _power(base: ast.expr, power: int, masked: Masked) -> tuple[Part, ...]:
+    parts = _product(base, masked)
+    if len(parts) * power > MAX_DEGREE:
+        raise too_many_terms()
+    return parts * power

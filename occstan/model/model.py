@@ -1,56 +1,149 @@
-"""One of the three models, applied to a survey's detections."""
+"""A whole model. SSOM, MSOM, hybrid and grouped are four ways to pool the same terms."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
-from occstan.model.design import Array, Design
+from occstan.errors import InputError
+from occstan.model.arrays import Array
+from occstan.model.draws import PROCESSES, Draws, Parameter, Process
+from occstan.model.groups import SMALLEST_GROUP, Groups
 from occstan.model.priors import Priors
+from occstan.model.submodel import Submodel
+from occstan.model.term import RandomTerm, Term
+from occstan.model.treatment import Treatment
 
 ModelName = Literal["ssom", "msom", "hybrid", "grouped"]
 MODELS: tuple[ModelName, ...] = ("ssom", "msom", "hybrid")
-# Fewer species than this say almost nothing of their own spread, so they are fitted one by one.
-SMALLEST_GROUP = 3
+WHOLE_COMMUNITY = "all"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Model:
-    """All that an engine needs.
+    """All that was learnt from a survey but its detections, and all that a saved fit keeps of it.
 
     Attributes:
-        detections: species by visits, as in a survey.
-        groups: each species' group, from 0. The grouped model is an MSOM within each group.
+        species: how many there are.
+        kinds: how to read each column from a table of new rows.
+        season_column: the survey's own name for the season, which new rows may use.
     """
 
-    name: ModelName
-    design: Design
-    detections: NDArray[np.int8]
-    priors: Priors
-    groups: NDArray[np.intp] | None = None
+    occupancy: Submodel
+    detection: Submodel
+    species: int
+    name: ModelName = "ssom"
+    treatment: Treatment | None = None
+    groups: Groups | None = None
+    priors: Priors = field(default_factory=Priors)
+    kinds: dict[str, str] = field(default_factory=dict)
+    season_column: str | None = None
+
+    def pooled_as(self, name: ModelName, groups: Groups | None = None) -> Self:
+        """The same terms under another model. Only the grouped model has groups."""
+
+        def pool(submodel: Submodel) -> Submodel:
+            def pooled(term: Term | RandomTerm) -> Any:
+                is_own = name == "ssom" or (name == "hybrid" and self.holds_treatment(term))
+                return term.model_copy(update={"pooled": not is_own})
+
+            terms, random = tuple(map(pooled, submodel.terms)), tuple(map(pooled, submodel.random))
+            return replace(submodel, terms=terms, random=random)
+
+        submodels: dict[str, Any] = {each.process: pool(each) for each in self.submodels}
+        return replace(self, name=name, groups=groups, **submodels)
+
+    def holds_treatment(self, term: Term | RandomTerm) -> bool:
+        """Whether a term is made from the treatment, as a baseline is too."""
+        if not self.treatment or isinstance(term, RandomTerm):
+            return False
+        return term.is_baseline or self.treatment.column in term.columns
+
+    def submodel(self, process: str) -> Submodel:
+        if process not in PROCESSES:
+            raise InputError(f"The process must be occupancy or detection, not {process!r}.")
+        return getattr(self, process)
+
+    @property
+    def submodels(self) -> tuple[Submodel, ...]:
+        return tuple(getattr(self, process) for process in PROCESSES)
 
     @cached_property
-    def pooled(self) -> NDArray[np.bool_]:
-        """Marks the coefficients that species draw from a community distribution."""
-        treatment = np.array(
-            self.design.occupancy.holds_treatment + self.design.detection.holds_treatment
+    def terms(self) -> list[tuple[Process, Term]]:
+        return [(each.process, term) for each in self.submodels for term in each.terms]
+
+    @cached_property
+    def random(self) -> list[tuple[Process, RandomTerm]]:
+        return [(each.process, term) for each in self.submodels for term in each.random]
+
+    @cached_property
+    def communities(self) -> dict[str, list[int]]:
+        """The positions of the species that are pooled together, by their community's name."""
+        if self.groups:
+            members = self.groups.members.items()
+            return {name: each for name, each in members if len(each) >= SMALLEST_GROUP}
+        return {} if self.name == "ssom" else {WHOLE_COMMUNITY: list(range(self.species))}
+
+    @cached_property
+    def lone_species(self) -> list[int]:
+        """The positions of those in no community."""
+        return sorted(set(range(self.species)).difference(*self.communities.values()))
+
+    @property
+    def is_one_community(self) -> bool:
+        """Whether every term is pooled over all the species, as in the MSOM."""
+        return self.pools_responses and not self.groups
+
+    @property
+    def pools_responses(self) -> bool:
+        """Whether a species' response to the treatment, or to a covariate, borrows from others."""
+        return bool(self.communities) and all(term.pooled for _, term in self.terms)
+
+    def parameters(self) -> Iterator[Parameter]:
+        """The arrays that its draws have."""
+        for process, term in ((s.process, t) for s in self.submodels for t in s.all_terms):
+            yield Parameter(process, term.name)
+            is_random = isinstance(term, RandomTerm)
+            if is_random and self.lone_species:
+                yield Parameter(process, term.name, "own sd")
+            if term.pooled and self.communities:
+                yield Parameter(process, term.name, "shared sd" if is_random else "mean")
+                yield Parameter(process, term.name, "sd")
+
+    def for_each_species(self, draws: Draws, parameter: Parameter, lone: Array | float) -> Array:
+        """A community's parameter at each of its species, and `lone` at the others.
+
+        The species are on the first axis, before the leading dimensions of the draws.
+        """
+        pooled = parameter in draws.arrays
+        columns = draws[parameter].shape[len(draws.leading) + 1 :] if pooled else ()
+        values = np.empty((self.species, *draws.shape, *columns))
+        values[self.lone_species if pooled else slice(None)] = lone
+        for number, members in enumerate(self.communities.values() if pooled else ()):
+            values[members] = draws[parameter].take(number, axis=len(draws.leading))
+        return values
+
+    def random_sds(self, draws: Draws, process: Process, term: RandomTerm) -> tuple[Array, Array]:
+        """Of a random term's own part and of its shared part, as `for_each_species` gives them."""
+        lone = draws.arrays.get(Parameter(process, term.name, "own sd"))
+        own = 0.0 if lone is None else np.moveaxis(lone, -1, 0)
+        return (
+            self.for_each_species(draws, Parameter(process, term.name, "sd"), own),
+            self.for_each_species(draws, Parameter(process, term.name, "shared sd"), 0),
         )
-        if self.name == "hybrid":
-            return ~treatment
-        return np.full(len(treatment), self.name != "ssom")
 
-    @cached_property
-    def sigma_index(self) -> NDArray[np.intp]:
-        """Which `sigma`, from 0, each pooled coefficient has. A term's columns share one."""
-        terms = [("occupancy", term) for term in self.design.occupancy.terms]
-        terms += [("detection", term) for term in self.design.detection.terms]
-        terms = [term for term, pooled in zip(terms, self.pooled, strict=True) if pooled]
-        distinct = list(dict.fromkeys(terms))
-        return np.array([distinct.index(term) for term in terms], dtype=np.intp)
+    def record(self) -> dict[str, Any]:
+        """As plain values, for JSON."""
+        return _adapter().dump_python(self, mode="json")
 
-    @cached_property
-    def sigma_shares(self) -> Array:
-        """The same as a matrix of ones and zeros: sigma x pooled coefficient."""
-        return np.eye(self.sigma_index.max(initial=-1) + 1)[:, self.sigma_index]
+    @staticmethod
+    def from_record(record: dict[str, Any]) -> "Model":
+        return _adapter().validate_python(record)
+
+
+@cache
+def _adapter() -> TypeAdapter[Model]:
+    return TypeAdapter(Model)

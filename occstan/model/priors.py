@@ -15,6 +15,7 @@ class Priors(BaseModel):
         coefficient_sd: each coefficient that is not pooled is Normal(0, this).
         mean_sd: each community mean is Normal(0, this).
         sd_scale: each community standard deviation is half-Cauchy(0, this).
+        random_sd_scale: each standard deviation of a random effect is half-Normal(0, this).
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -22,3 +23,4 @@ class Priors(BaseModel):
     coefficient_sd: Scale = 2.25
     mean_sd: Scale = 2.25
     sd_scale: Scale = 2.25
+    random_sd_scale: Scale = 1.5

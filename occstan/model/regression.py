@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from occstan.model.design import Array
+from occstan.model.arrays import Array
 
 
 def logistic_regression(matrix: Array, detected: np.ndarray) -> Array:

@@ -1,9 +1,10 @@
-"""Numbers and factors: how each becomes columns of a design matrix, and reads in a table.
+"""Numbers, factors and baselines: how each becomes columns of a matrix, and reads in a table.
 
 Each is learnt from the survey once and stored with the fit, so predictions reuse it.
 """
 
 import ast
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Literal, Self
 
@@ -12,17 +13,46 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from occstan.errors import InputError
-from occstan.model.design import Array
+from occstan.model.arrays import Array
 from occstan.model.expressions import Masked
 
 MAX_LEVELS = 500
+# The value that every row is given in some columns, as when all sites are taken to be treated.
+Setting = Mapping[str, str | float]
 
 
 class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Number(Stored):
+class Variable(Stored):
+    """What a term is a product of.
+
+    Each kind also has a `name`, its `scale` and `origin` in words, and `encode`, which gives its
+    columns of the matrix.
+    """
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the survey that it is made from."""
+        raise NotImplementedError
+
+    @property
+    def levels_shown(self) -> tuple[str, ...]:
+        """The levels that each get a row in tables. With none, the variable gets one row."""
+        return ()
+
+    @property
+    def weights(self) -> Array:
+        """Rows of a table by fitted columns: what turns the one into the other."""
+        return np.ones((1, 1))
+
+    def under(self, rows: pd.DataFrame, setting: Setting) -> pd.DataFrame:
+        """The rows as this variable sees them under a setting of the treatment."""
+        return rows.assign(**setting) if setting else rows
+
+
+class Number(Variable):
     """A numeric covariate, or a transform of some, standardised after the transform.
 
     Attributes:
@@ -62,6 +92,10 @@ class Number(Stored):
         mean = self.mean if abs(self.mean) > 1e-9 * self.sd else 0  # Not rounding error's 4e-18.
         return f"per SD of {self.name} (mean {mean:.6g}, SD {self.sd:.6g})"
 
+    @property
+    def origin(self) -> str:
+        return f"at mean {self.name}"
+
     def values(self, rows: pd.DataFrame) -> Array:
         """Before standardising; NaN where there is no value, or one too large to square."""
         masked = Masked(self.expression)
@@ -81,10 +115,10 @@ class Number(Stored):
         return ((values - self.mean) / self.sd)[:, None]
 
 
-class Factor(Stored):
-    """A covariate with levels. Its contrasts are orthonormal and sum to zero.
+class Factor(Variable):
+    """A covariate with levels. Its columns are orthonormal and sum to zero.
 
-    Equal priors on such contrasts give every level the same prior, whatever their order.
+    Equal priors on such columns give every level the same prior, whatever their order.
     """
 
     kind: Literal["factor"] = "factor"
@@ -112,14 +146,70 @@ class Factor(Stored):
         return f"deviation from the mean of the levels of {self.name}"
 
     @property
-    def contrasts(self) -> Array:
-        """Levels by contrasts: Helmert's, scaled to unit length."""
-        size = np.arange(1, len(self.levels))
-        level = np.arange(len(self.levels))[:, None]
-        return ((level == size) * size - (level < size)) / np.sqrt(size * (size + 1))
+    def origin(self) -> str:
+        return f"averaged over {self.name}"
+
+    @property
+    def levels_shown(self) -> tuple[str, ...]:
+        return self.levels
+
+    @property
+    def weights(self) -> Array:
+        return orthonormal_codes(len(self.levels))
 
     def encode(self, rows: pd.DataFrame) -> Array:
-        return self.contrasts[level_positions(rows, self.name, self.levels)]
+        return self.weights[level_positions(rows, self.name, self.levels)]
+
+
+class Baseline(Variable):
+    """The mean of the treatment's columns over the units that share a site, say, or a season.
+
+    It takes up what differed before the treatment, or changed everywhere. So it keeps its value
+    under any setting of the treatment, and at a level that the fit has not seen it is average.
+    """
+
+    kind: Literal["baseline"] = "baseline"
+    by: str
+    levels: tuple[str, ...]
+    values: tuple[tuple[float, ...], ...]
+
+    @property
+    def name(self) -> str:
+        return f"baseline of {self.by}"
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.by]
+
+    @property
+    def scale(self) -> str:
+        return f"per SD of the mean treatment of each {self.by}"
+
+    @property
+    def origin(self) -> str:
+        return f"at mean {self.name}"
+
+    @property
+    def levels_shown(self) -> tuple[str, ...]:
+        width = len(self.values[0])
+        return tuple(str(number + 1) for number in range(width)) if width > 1 else ()
+
+    @property
+    def weights(self) -> Array:
+        return np.eye(len(self.values[0]))
+
+    def under(self, rows: pd.DataFrame, setting: Setting) -> pd.DataFrame:
+        return rows
+
+    def encode(self, rows: pd.DataFrame) -> Array:
+        values = np.vstack([self.values, np.zeros(len(self.values[0]))])
+        return values[pd.Index(self.levels).get_indexer(level_texts(rows[self.by]))]
+
+
+def orthonormal_codes(levels: int) -> Array:
+    """Levels by columns: Helmert's, scaled to unit length."""
+    size, level = np.arange(1, levels), np.arange(levels)[:, None]
+    return ((level == size) * size - (level < size)) / np.sqrt(size * (size + 1))
 
 
 def level_text(value: object) -> str:
@@ -133,9 +223,13 @@ def levels_of(column: pd.Series) -> tuple[str, ...]:
     return tuple(dict.fromkeys(level_text(value) for value in sorted(column.unique())))
 
 
+def level_texts(column: pd.Series) -> pd.Index:
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return pd.Index([level_text(value) for value in values], dtype="str").take(codes)
+
+
 def level_positions(rows: pd.DataFrame, name: str, levels: tuple[str, ...]) -> np.ndarray:
-    codes, values = pd.factorize(rows[name], use_na_sentinel=False)
-    positions = pd.Index(levels).get_indexer(pd.Index([level_text(v) for v in values]))[codes]
+    positions = pd.Index(levels).get_indexer(level_texts(rows[name]))
     if (positions < 0).any():
         row = int(positions.argmin())
         raise InputError(

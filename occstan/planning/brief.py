@@ -23,13 +23,15 @@ Money = Annotated[float, Field(ge=0, le=1e15)]
 
 
 class Brief(BaseModel):
-    """The arguments of `design`, checked. They are saved with its answer."""
+    """The arguments of `design`, checked, and the sites in a plot. They are all saved."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     goal: str
     site_cost: Money
     visit_cost: Money
+    plot_cost: Money | None = None
+    plot_size: int = 1
     budget: Money | None
     target: float | None
     visits: tuple[Annotated[int, Field(ge=2, le=MAX_VISITS)], ...] = Field(
@@ -59,6 +61,15 @@ class Brief(BaseModel):
                 f"Give either {option('budget')}, for the best design within it, or "
                 f"{option('target')}, for the cheapest design that reaches it."
             )
+        if (self.plot_cost is None) != (self.plot_size == 1):
+            raise InputError(
+                f"The pilot was treated in plots of {self.plot_size} sites, so a design adds whole "
+                f"plots. Give what one costs beyond its sites as {option('plot_cost')}, or 0."
+                if self.plot_cost is None
+                else f"{option('plot_cost')} needs a pilot that was treated in plots. Leave it out."
+            )
+        if self.max_sites < self.fewest_sites:
+            raise InputError(f"Four plots need {option('max_sites', self.fewest_sites)} or more.")
         if self.cost(1, 1) <= 0:
             raise InputError("Sites and visits cannot both be free. Give at least one a cost.")
         if self.target is not None and not 0 < self.target < 1:
@@ -68,10 +79,10 @@ class Brief(BaseModel):
                 f"{example}, not {self.target:g}."
             )
         if self.budget is not None and not self.affordable(self.budget, self.models):
-            least = amount(self.cost(MIN_SITES, min(self.visits)))
+            least = amount(self.cost(self.fewest_sites, min(self.visits)))
             raise InputError(
-                f"A budget of {amount(self.budget)} buys no design. The smallest, {MIN_SITES} "
-                f"sites with {min(self.visits)} visits each, costs {least}."
+                f"A budget of {amount(self.budget)} buys no design. The smallest, "
+                f"{self.fewest_sites} sites with {min(self.visits)} visits each, costs {least}."
             )
         if self.goal != "species-power" and (self.focal, self.effect) != (None, None):
             raise InputError(
@@ -84,30 +95,36 @@ class Brief(BaseModel):
             )
         return self
 
+    @property
+    def fewest_sites(self) -> int:
+        return MIN_SITES * self.plot_size
+
     def cost(self, sites: int, visits: int) -> float:
-        return float(f"{sites * (self.site_cost + visits * self.visit_cost):.15g}")
+        plots = sites / self.plot_size * (self.plot_cost or 0)
+        return float(f"{plots + sites * (self.site_cost + visits * self.visit_cost):.15g}")
 
     def affordable(self, budget: float, models: Sequence[ModelName]) -> list[Option]:
         """For each number of visits, the most sites, unless more visits allow just as many."""
-        most = {}
+        most, pair = {}, 2 * self.plot_size
         for visits in sorted(self.visits):
             # One pair too many at first, since the division can round either way.
-            pairs = math.floor(min(budget / self.cost(2, visits) + 1, self.max_sites / 2))
-            while self.cost(2 * pairs, visits) > budget:
+            pairs = math.floor(min(budget / self.cost(pair, visits) + 1, self.max_sites / pair))
+            while self.cost(pair * pairs, visits) > budget:
                 pairs -= 1
-            most[2 * pairs] = visits
+            most[pair * pairs] = visits
         return [
             Option(self.cost(sites, visits), sites, visits, model)
             for sites, visits in most.items()
             for model in models
-            if sites >= MIN_SITES
+            if sites >= self.fewest_sites
         ]
 
     def lines(self) -> list[list[Option]]:
         """Rising numbers of sites for each model and number of visits, likely winners first."""
-        ladder, top = [MIN_SITES], self.max_sites // 2 * 2
+        pair = 2 * self.plot_size
+        ladder, top = [self.fewest_sites], self.max_sites // pair * pair
         while ladder[-1] < top:
-            ladder.append(min(top, max(ladder[-1] + 2, 2 * round(STEP * ladder[-1] / 2))))
+            ladder.append(min(top, max(ladder[-1] + pair, pair * round(STEP * ladder[-1] / pair))))
         return [
             [Option(self.cost(sites, visits), sites, visits, model) for sites in ladder]
             for model in sorted(self.models, key=lambda name: name != "msom")

@@ -10,6 +10,7 @@ from occstan.planning.calibration import COLUMNS, measure_risks, share_left_out,
 from occstan.planning.communities import Pilot
 from occstan.planning.surveys import open_fitter
 from occstan.report import trust
+from occstan.results import storage
 from occstan.results.comparison import Comparison
 from occstan.survey.survey import Survey
 from occstan.words import paragraphs
@@ -35,7 +36,7 @@ class CalibratedComparison(Comparison):
     @classmethod
     def calibrate(cls, comparison: Comparison, replicates: int, cores: int) -> Self:
         pilot = Pilot.of(comparison)
-        with open_fitter(pilot.models, pilot.priors, cores) as fit:
+        with open_fitter(pilot.model, pilot.models, cores) as fit:
             rows = fit(surveys_like(pilot, replicates), replicates * len(trust.COMMUNITIES))
         return cls._of(comparison, measure_risks(rows), replicates, share_left_out(rows))
 
@@ -64,7 +65,7 @@ class CalibratedComparison(Comparison):
     def _page_values(self) -> dict[str, Any]:
         return super()._page_values() | {"trust": trust, "calibration_method": self._method}
 
-    def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _contents(self) -> storage.Contents:
         record, arrays = super()._contents()
         record["calibration"] = {"replicates": self.replicates, "left_out": self.left_out}
         arrays |= {f"risks.{name}": np.array(self.risks[name].tolist()) for name in COLUMNS}
@@ -78,5 +79,5 @@ class CalibratedComparison(Comparison):
 
     @classmethod
     def _of(cls, plain: Comparison, risks: pd.DataFrame, replicates: int, left_out: float) -> Self:
-        fields = (plain.survey, plain.formulas, plain.fits, plain.detection_fit)
+        fields = (plain.fits, plain.detection_fit)
         return cls(*fields, risks=risks, replicates=replicates, left_out=left_out)

@@ -2,23 +2,22 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.model.formulas import Formulas
 from occstan.model.labels import MODEL_LABELS
+from occstan.model.model import Model
 from occstan.planning.changes import with_outliers
 from occstan.planning.communities import Pilot
 from occstan.planning.surveys import Task, choose_replicates, generator, is_species, simulate
-from occstan.planning.trust import COMMUNITIES, SUBSETS
+from occstan.spelling import option
 from occstan.study.metrics import estimate, margin, passes_filter, score
 from occstan.study.settings import Thresholds
-from occstan.survey.survey import MISSING, Survey
 
 REPLICATES = 100
+COMMUNITIES = ("fitted", "outliers")
 THRESHOLDS = Thresholds()
 COLUMNS = ("community", "subset", "metric", "model", "value", "mcse", "n", "best")
 RISKS = ("rmse", "coverage", "wrong_sign", "wrong_conclusion")
@@ -29,27 +28,29 @@ NOMINAL = 0.95
 PURPOSE = 2
 
 
-def check_calibration(survey: Survey, formulas: Formulas, replicates: int | None) -> int:
+def check_calibration(model: Model, replicates: int | None) -> int:
     """Refuse what cannot be calibrated, and give the number of replicates."""
-    if not formulas.treatment:
-        raise InputError("--calibrate measures errors in treatment effects. Give --treatment too.")
-    rows = len(COMMUNITIES) * len(MODEL_LABELS) * (len(survey.species) + 1)
+    if not model.treatment:
+        raise InputError(
+            f"{option('calibrate', True)} measures errors in treatment effects. "
+            f"Give {option('treatment')} too."
+        )
+    rows = (
+        len(COMMUNITIES) * len(MODEL_LABELS) * (model.species + 1) * len(model.treatment.contrasts)
+    )
     return choose_replicates(replicates, REPLICATES, rows)
 
 
 def surveys_like(pilot: Pilot, replicates: int) -> Iterator[Task]:
     """At the pilot's own sites and visits. A replicate's two surveys differ only in outliers."""
-    model, seed = pilot.fit.model, pilot.fit.seed
+    model, data, seed = pilot.model, pilot.fit.run.data, pilot.fit.seed
     for number in range(1, replicates + 1):
         rng = generator(seed, PURPOSE, number, 0)
-        fitted = pilot.species(rng)
-        both = (fitted, with_outliers(model.design, fitted, rng))
+        fitted = pilot.species(rng).at_new_levels(model, rng)
+        both = (fitted, with_outliers(model, fitted, rng))
         for name, species in zip(COMMUNITIES, both, strict=True):
-            drawn = simulate(model.design, species, generator(seed, PURPOSE, number, 1))
-            detections = np.where(model.detections == MISSING, model.detections, drawn.detections)
-            yield Task(
-                {"community": name}, number, replace(drawn, detections=detections), pilot.models
-            )
+            drawn = simulate(model, data, species, generator(seed, PURPOSE, number, 1))
+            yield Task({"community": name}, number, drawn, pilot.models)
 
 
 def measure_risks(rows: pd.DataFrame) -> pd.DataFrame:
@@ -77,8 +78,12 @@ def share_left_out(rows: pd.DataFrame) -> float:
 def _subsets(rows: pd.DataFrame) -> dict[str, pd.Series]:
     species, detections, truth = is_species(rows), rows["detections"], rows["truth"]
     detected = species & (detections > 0)
-    trend = truth.mask(species).groupby([rows["community"], rows["replicate"]]).transform("first")
-    marks = {
+    trend = (
+        truth.mask(species)
+        .groupby([rows[name] for name in ("community", "replicate", "contrast")])
+        .transform("first")
+    )
+    return {
         "detected": detected,
         "never": species & ~detected,
         "1-2": species & detections.between(1, 2),
@@ -88,7 +93,6 @@ def _subsets(rows: pd.DataFrame) -> dict[str, pd.Series]:
         "contrary": detected & (truth * np.sign(trend) < -THRESHOLDS.negligible),
         "mean": ~species,
     }
-    return {name: marks[name] for name in SUBSETS}
 
 
 def _mark_best(rows: pd.DataFrame) -> pd.DataFrame:

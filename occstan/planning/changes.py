@@ -3,54 +3,69 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
-from occstan.model.design import Array, Design
+from occstan.model.arrays import Array
+from occstan.model.dataset import Dataset
+from occstan.model.draws import Draws, Parameter
 from occstan.model.effects import treatment_effects
-from occstan.planning.communities import Species
+from occstan.model.model import Model
+from occstan.planning.species import TrueSpecies
 
 OUTLIER_SHARE = 0.1
 # An outlier's coefficient is this far past zero, or this many sds from the mean if that is further.
 OUTLIER_LOGITS, OUTLIER_SDS = 1.5, 3
 # A coefficient this large takes the treated arm as near to 0 or 1 as any real species is.
 MOST_LOGITS = 10
+INTERCEPT = Parameter("occupancy", "intercept")
 
 
-def with_outliers(design: Design, species: Species, rng: np.random.Generator) -> Species:
-    """A tenth of the species, picked at random, go against the community's mean response."""
-    responses = species.coefficients[:, _treatment(design)]
-    reach = max(OUTLIER_LOGITS, OUTLIER_SDS * responses.std() - abs(responses.mean()))
+def with_outliers(model: Model, species: TrueSpecies, rng: np.random.Generator) -> TrueSpecies:
+    """A tenth of the species, picked at random, go against the community's mean in every arm."""
+    key, _, steps = _treatment(model)
+    responses = species.truth[key] @ steps.T
+    mean, sd = responses.mean(axis=0), responses.std(axis=0)
+    reach = np.maximum(OUTLIER_LOGITS, OUTLIER_SDS * sd - np.abs(mean))
     picked = rng.permutation(len(responses))[: max(1, round(OUTLIER_SHARE * len(responses)))]
-    coefficients = species.coefficients.copy()
-    response = -np.copysign(reach, responses.mean())
-    coefficients[picked] = _responding(design, coefficients[picked], response)
-    return replace(species, coefficients=coefficients)
+    return replace(
+        species, truth=_responding(model, species.truth, picked, -np.copysign(reach, mean))
+    )
 
 
-def with_effect(design: Design, species: Species, focal: int, effect: float) -> Species | None:
+def with_effect(
+    model: Model, data: Dataset, species: TrueSpecies, focal: int, effect: float
+) -> TrueSpecies | None:
     """The focal species has exactly this effect. None if its occupancy leaves no room for it."""
-    own = species.coefficients[[focal]]
+    own, alone = species.truth.of_species(focal), replace(model, species=1)
 
     def excess(response: float) -> float:
-        return treatment_effects(design, _responding(design, own, response))[0] - effect
+        return (
+            treatment_effects(alone, data, _responding(model, own, [0], [response])).item() - effect
+        )
 
     if not excess(-MOST_LOGITS) < 0 < excess(MOST_LOGITS):
         return None
-    coefficients = species.coefficients.copy()
-    coefficients[[focal]] = _responding(design, own, brentq(excess, -MOST_LOGITS, MOST_LOGITS))
-    return replace(species, coefficients=coefficients, focal=focal)
+    response = brentq(excess, -MOST_LOGITS, MOST_LOGITS)
+    return replace(
+        species, truth=_responding(model, species.truth, [focal], [response]), focal=focal
+    )
 
 
-def _treatment(design: Design) -> int:
-    """The column of the treatment itself, which comes before its interactions."""
-    return design.occupancy.holds_treatment.index(True)
+def _treatment(model: Model) -> tuple[Parameter, Array, Array]:
+    """The treatment's own term, its columns at the control, and each arm's step from there."""
+    assert model.treatment
+    term = next(filter(model.holds_treatment, model.occupancy.terms))
+    row, column = pd.DataFrame(index=[0]), model.treatment.column
+    codes = np.vstack([term.matrix(row, {column: each}) for each in model.treatment.settings])
+    return Parameter("occupancy", term.name), codes[0], codes[1:] - codes[0]
 
 
-def _responding(design: Design, coefficients: Array, response: ArrayLike) -> Array:
-    """With this treatment coefficient, and an intercept that keeps the control arm as it was."""
-    assert design.arms is not None
-    column, changed = _treatment(design), coefficients.copy()
-    changed[:, column] = response
-    changed[:, 0] -= design.arms[0][0, column] * (changed[:, column] - coefficients[:, column])
-    return changed
+def _responding(model: Model, truth: Draws, picked: Array | list[int], logits: ArrayLike) -> Draws:
+    """With these responses to the arms, and an intercept that keeps the control as it was."""
+    key, control, steps = _treatment(model)
+    slopes, intercepts = (truth[each].astype(float) for each in (key, INTERCEPT))
+    slopes[picked] = np.linalg.solve(steps, np.asarray(logits))
+    intercepts[:, 0] -= (slopes - truth[key]) @ control
+    return Draws({**truth.arrays, key: slopes, INTERCEPT: intercepts}, ())

@@ -7,18 +7,23 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from occstan.errors import InputError
-from occstan.model.design import Array, Design
+from occstan.model.covariates import unit_table, visit_table
+from occstan.model.dataset import Dataset
+from occstan.model.groups import SMALLEST_GROUP
 from occstan.model.labels import MODEL_LABELS
-from occstan.model.model import MODELS, SMALLEST_GROUP, ModelName
-from occstan.model.priors import Priors
-from occstan.model.treatment import ARM_VALUES
+from occstan.model.model import MODELS, Model, ModelName
+from occstan.model.term import RandomTerm
+from occstan.model.treatment import arm_codes
+from occstan.model.vectors import as_draws
+from occstan.planning.species import TrueSpecies
 from occstan.results.comparison import Comparison
 from occstan.results.fit import Fit
+from occstan.spelling import option
 from occstan.study.settings import Study, check_study, read_toml
-from occstan.study.simulate import Cell, balanced_design
+from occstan.study.simulate import Cell, balanced
 from occstan.words import count, listed
 
 # The community of Cotterill, Keinath and Graves (2025), for those who have nothing better.
@@ -33,23 +38,6 @@ PUBLISHED: dict[str, Any] = {
 KEYS_USED = ("design", "community", "priors", "models", "treatment_coding")
 
 
-@dataclass(frozen=True, eq=False)
-class Species:
-    """The true species of one replicate.
-
-    Attributes:
-        coefficients: species x coefficient, as the models code them.
-        names: by which a focal species is found: its own, or its group's.
-        labels: the group in which the grouped model pools each.
-        focal: the position of the species whose effect was stated, if any.
-    """
-
-    coefficients: Array
-    names: NDArray[np.str_]
-    labels: NDArray[np.str_] | None = None
-    focal: int | None = None
-
-
 class SpeciesSource(Protocol):
     """Species, and sites at which to look for them."""
 
@@ -61,7 +49,12 @@ class SpeciesSource(Protocol):
     def notes(self) -> list[str]: ...
 
     @property
-    def priors(self) -> Priors: ...
+    def model(self) -> Model:
+        """With the terms and priors that are fitted."""
+
+    @property
+    def plot_size(self) -> int:
+        """The sites that are treated together."""
 
     @property
     def models(self) -> tuple[ModelName, ...]:
@@ -74,9 +67,9 @@ class SpeciesSource(Protocol):
     @property
     def most_species(self) -> int: ...
 
-    def species(self, rng: np.random.Generator) -> Species: ...
+    def species(self, rng: np.random.Generator) -> TrueSpecies: ...
 
-    def design(self, sites: int, visits: int, rng: np.random.Generator) -> Design:
+    def design(self, sites: int, visits: int, rng: np.random.Generator) -> tuple[Model, Dataset]:
         """A survey of this size, with half of the sites treated."""
 
 
@@ -94,16 +87,24 @@ class Pilot:
     @classmethod
     def of(cls, result: object) -> Self:
         if isinstance(result, Comparison):
-            return cls(cls.of(result.fits.get("grouped", result.fits["msom"])).fit, result)
+            return cls(
+                cls.of(
+                    next(
+                        (f for f in result.fits.values() if f.model.groups),
+                        result.fits[result._lead],
+                    )
+                ).fit,
+                result,
+            )
         if not isinstance(result, Fit):
             raise InputError(
                 "The pilot must be a Bayesian fit or a comparison, whose draws carry its "
                 "uncertainty. Run occstan compare on the pilot survey, and give that folder."
             )
-        if not result.formulas.treatment:
+        if not result.model.treatment:
             raise InputError(
                 "The pilot was fitted with no treatment, so it has no effects to plan for. "
-                "Fit it with --treatment, or describe the community with --community FILE."
+                f"Fit it with {option('treatment')}, or describe a {option('community')} instead."
             )
         return cls(result)
 
@@ -118,7 +119,7 @@ class Pilot:
         notes = [
             f"From the pilot's report: {text}" for text in (self.comparison or self.fit).warnings
         ]
-        if self.fit.model.name in ("ssom", "hybrid") and len(self.names) >= SMALLEST_GROUP:
+        if not self.model.pools_responses and len(self.names) >= SMALLEST_GROUP:
             notes.append(
                 "The pilot does not pool effects, so those of its rare species are drawn mostly "
                 "from the prior and are likely too large. A comparison makes a better pilot."
@@ -126,14 +127,43 @@ class Pilot:
         return notes
 
     @property
-    def priors(self) -> Priors:
-        return self.fit.model.priors
+    def model(self) -> Model:
+        return self.fit.model
+
+    @cached_property
+    def plot_size(self) -> int:
+        """The pilot's own, on average. A pilot whose design cannot be extended is refused."""
+        treatment, survey = self.model.treatment, self.fit.survey
+        assert treatment
+        plots = treatment.plots.columns if treatment.plots else None
+        others = [
+            t.name
+            for process, t in self.model.random
+            if (process, t.columns) != ("occupancy", plots)
+        ]
+        for what, applies in {
+            "several seasons": survey.seasons,
+            "a before and an after": treatment.arms and treatment.arms.after,
+            "a dose": not treatment.arms,
+            "several contrasts": len(treatment.contrasts) > 1,
+            f"the random effects {listed(others)}": others,
+            "plots that only a covariate tells apart": set(plots or ())
+            & set(self.model.occupancy.covariates),
+            "only one plot in an arm": not treatment.is_replicated(treatment.contrasts[0]),
+        }.items():
+            if applies:
+                raise InputError(
+                    f"A design can be planned for two arms in one season, in plots or not, and "
+                    f"this pilot has {what}. Fit a pilot without that, or describe a "
+                    f"{option('community')} instead."
+                )
+        return round(len(survey.sites) / self.model.occupancy.random[0].width) if plots else 1
 
     @property
     def models(self) -> tuple[ModelName, ...]:
         if len(self.names) == 1:
             return ("ssom",)
-        return (*MODELS, "grouped") if self.fit.groups else MODELS
+        return (*MODELS, "grouped") if self.model.groups else MODELS
 
     @property
     def names(self) -> list[str]:
@@ -143,27 +173,36 @@ class Pilot:
     def most_species(self) -> int:
         return len(self.names)
 
-    def species(self, rng: np.random.Generator) -> Species:
-        draws, groups = self.fit.posterior.draws.coefficients, self.fit.model.groups
-        chain, draw = rng.integers(draws.shape[:2])
-        labels = None if groups is None else groups.astype(str)
-        return Species(draws[chain, draw].astype(float), np.array(self.names), labels)
+    def species(self, rng: np.random.Generator) -> TrueSpecies:
+        draws, groups = self.fit.run.draws, self.model.groups
+        labels = np.array(groups.index).astype(str) if groups else None
+        return TrueSpecies(draws.one(*rng.integers(draws.shape)), np.array(self.names), labels)
 
-    def design(self, sites: int, visits: int, rng: np.random.Generator) -> Design:
-        """Both arms get the covariates of the same pilot sites, and of those sites' visits."""
-        survey, treatment = self.fit.survey, self.fit.formulas.treatment
-        assert treatment
-        like = np.resize(np.resize(rng.permutation(len(survey.sites)), (sites + 1) // 2), sites)
-        arm = np.array(treatment.levels)[(np.arange(sites) >= (sites + 1) // 2).astype(int)]
-        visit_site = np.repeat(np.arange(sites), visits)
-        bounds = np.searchsorted(survey.visit_site, np.arange(len(survey.sites) + 1))
-        made = rng.integers(bounds[like[visit_site]], bounds[like[visit_site] + 1])
-        planned = replace(
-            survey,
-            sites=survey.sites.iloc[like].reset_index(drop=True).assign(**{treatment.column: arm}),
-            visits=survey.visits.iloc[made].assign(site=visit_site),
+    def design(self, sites: int, visits: int, rng: np.random.Generator) -> tuple[Model, Dataset]:
+        """Both arms get the covariates of the same pilot plots, and of those sites' visits."""
+        model, survey, size = self.model, self.fit.survey, self.plot_size
+        assert model.treatment
+        old = (
+            self.fit.run.data.occupancy.levels[:, 0]
+            if model.random
+            else np.arange(len(survey.sites))
         )
-        return self.fit.formulas.design(planned)
+        members = list(pd.Series(old).groupby(old).indices.values())
+        copied = np.resize(rng.permutation(len(members)), (sites // size + 1) // 2)
+        like = np.resize([np.resize(members[plot], size) for plot in copied], sites)
+        arm = np.array(model.treatment.settings)[(np.arange(sites) >= len(copied) * size) * 1]
+        visit_unit = np.repeat(np.arange(sites), visits)
+        bounds = np.append(survey.unit_starts, len(survey.visits))
+        made = rng.integers(bounds[like[visit_unit]], bounds[like[visit_unit] + 1])
+        units = unit_table(survey, model.occupancy.covariates).iloc[like]
+        looks = visit_table(survey, model.detection.covariates).iloc[made]
+        units[model.treatment.column], looks[model.treatment.column] = arm, arm[visit_unit]
+        for term in model.occupancy.random:
+            plots = (np.arange(sites) // size).astype(str)
+            units[list(term.columns)] = plots[:, None].repeat(len(term.columns), axis=1)
+            new = RandomTerm.learn(term.columns, units).model_copy(update={"pooled": term.pooled})
+            model = replace(model, occupancy=replace(model.occupancy, random=(new,)))
+        return model, Dataset.of_tables(model, units, looks, visit_unit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +219,10 @@ class Described:
         notes = []
         if source is None:
             name, file = "the published study", PUBLISHED
-            notes.append("These species may be unlike yours. Give --pilot or --community.")
+            notes.append(
+                "These species may be unlike yours. "
+                f"Give {option('pilot')} or {option('community')}."
+            )
         elif isinstance(source, Mapping):
             name, file = "the community given", dict(source)
         else:
@@ -203,8 +245,12 @@ class Described:
         return f"{sizes} species from {self.source}{mixed}"
 
     @property
-    def priors(self) -> Priors:
-        return self.study.priors
+    def model(self) -> Model:
+        return replace(balanced(1, 2, 2, self.study.treatment_coding)[0], priors=self.study.priors)
+
+    @property
+    def plot_size(self) -> int:
+        return 1
 
     @property
     def models(self) -> tuple[ModelName, ...]:
@@ -219,17 +265,18 @@ class Described:
     def most_species(self) -> int:
         return max(self.study.design.species)
 
-    def species(self, rng: np.random.Generator) -> Species:
+    def species(self, rng: np.random.Generator) -> TrueSpecies:
         drawn = self._cells[rng.integers(len(self._cells))].draw(int(rng.integers(2**63)))
         control, effect, detection = (
             drawn.traits[f"true_{name}"] for name in ("occupancy", "treatment", "detection")
         )
-        intercept = control - ARM_VALUES[self.study.treatment_coding][0] * effect
+        intercept = control - arm_codes(2, self.study.treatment_coding)[0, 0] * effect
         coefficients = np.column_stack([intercept, effect, detection])
-        return Species(coefficients, drawn.traits["group"], drawn.labels)
+        truth = as_draws(drawn.model, {"coefficients": coefficients}, ())
+        return TrueSpecies(truth, drawn.traits["group"], drawn.labels)
 
-    def design(self, sites: int, visits: int, rng: np.random.Generator) -> Design:
-        return balanced_design(sites, visits, self.study.treatment_coding)
+    def design(self, sites: int, visits: int, rng: np.random.Generator) -> tuple[Model, Dataset]:
+        return balanced(1, sites, visits, self.study.treatment_coding)
 
     @cached_property
     def _cells(self) -> list[Cell]:

@@ -17,6 +17,7 @@ from occstan.planning.search import FEWEST, Choice, Search
 from occstan.planning.surveys import choose_replicates, open_fitter
 from occstan.planning.trials import Surveys, Trials
 from occstan.results import request
+from occstan.spelling import option
 from occstan.study.settings import MAX_RECORDS
 from occstan.survey.names import fold
 from occstan.words import listed
@@ -27,7 +28,7 @@ SMALLER_BUDGETS = (0.25, 0.5)
 
 def choose_community(pilot: object, community: Any) -> SpeciesSource:
     if pilot is not None and community is not None:
-        raise InputError("Give --pilot or --community, not both.")
+        raise InputError(f"Give {option('pilot')} or {option('community')}, not both.")
     return Described.read(community) if pilot is None else Pilot.of(pilot)
 
 
@@ -52,6 +53,7 @@ def check_brief(
     rows = (species + 1) * max(1, len(wanted) * len(tried))
     brief = Brief.check(
         goal=goal,
+        plot_size=community.plot_size,
         visits=tried,
         max_sites=DEFAULT_MAX_SITES if max_sites is None else max_sites,
         models=[name for name in community.models if name in wanted],
@@ -64,7 +66,7 @@ def check_brief(
     if (records := species * max(o.sites * o.visits for o in options)) > MAX_RECORDS:
         raise InputError(
             f"The largest design has {records:,} records (species x sites x visits), past the "
-            f"limit of {MAX_RECORDS:,}. Lower --max-sites or --visits."
+            f"limit of {MAX_RECORDS:,}. Lower {option('max_sites')} or {option('visits')}."
         )
     return brief
 
@@ -72,14 +74,14 @@ def check_brief(
 def find_design(community: SpeciesSource, brief: Brief, cores: int) -> DesignAdvice:
     surveys = Surveys(community, brief)
     notes = [*community.notes, *surveys.check()]
-    with open_fitter(brief.models, community.priors, cores) as fit:
+    with open_fitter(community.model, brief.models, cores) as fit:
         trials = Trials(surveys, fit)
         search = Search(trials, GOALS[brief.goal].is_share, brief.replicates)
         choice = run_search(search, brief)
     if trials.failures:
         notes.append(f"{trials.failures:,} fits failed, and count against their designs.")
     table = tabulate(search, choice)
-    undetected = np.array([trials.undetected[option] for option in table.index])
+    undetected = np.array([trials.undetected[each] for each in table.index])
     return DesignAdvice(
         trials=table.assign(undetected=np.divide(*undetected.T)).reset_index(drop=True),
         brief=brief,
@@ -98,10 +100,10 @@ def run_search(search: Search, brief: Brief) -> Choice:
     choice = search.best(contenders)
     assert choice.winner
     smaller = [
-        option
+        each
         for share in SMALLER_BUDGETS
-        for option in brief.affordable(share * brief.budget, [choice.winner.model])
-        if option not in contenders
+        for each in brief.affordable(share * brief.budget, [choice.winner.model])
+        if each not in contenders
     ]
     search.fresh.extend(smaller, max(FEWEST, brief.replicates // 3))
     return choice
@@ -111,13 +113,13 @@ def tabulate(search: Search, choice: Choice) -> pd.DataFrame:
     """A row for each option that was tried, indexed by it."""
     options = sorted({*search.screening.sums, *search.fresh.sums})
     rows = []
-    for option in options:
-        evidence = search.evidence(option)
-        value, mcse = evidence.estimate(option)
+    for each in options:
+        evidence = search.evidence(each)
+        value, mcse = evidence.estimate(each)
         rows.append(
-            option._asdict()
-            | {"value": value, "mcse": mcse, "recommended": option == choice.winner}
-            | {"tied": option in choice.ties, "n": len(evidence.sums[option])}
+            each._asdict()
+            | {"value": value, "mcse": mcse, "recommended": each == choice.winner}
+            | {"tied": each in choice.ties, "n": len(evidence.sums[each])}
             | {"fresh": evidence is search.fresh}
         )
     return pd.DataFrame(rows, index=pd.Index(options, tupleize_cols=False))
@@ -136,7 +138,9 @@ def _find_focal(community: SpeciesSource, name: str | None) -> str | None:
     if name is not None and len(matches) == 1:
         return matches[0]
     if not names:
-        raise InputError("This community has no groups for --focal to name. Leave it out.")
+        raise InputError(
+            f"This community has no groups for {option('focal')} to name. Leave it out."
+        )
     kind = "the pilot's species" if is_pilot else "the community's groups"
     given = "" if name is None else f", not {name!r}"
-    raise InputError(f"--focal must name one of {kind}{given}. They are {listed(names)}.")
+    raise InputError(f"{option('focal')} must name one of {kind}{given}. They are {listed(names)}.")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from occstan.model.design import Array
+from occstan.model.arrays import Array
 from occstan.model.model import ModelName
 from occstan.study.metrics import ratio
 

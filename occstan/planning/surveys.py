@@ -2,23 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from occstan.errors import InputError, SamplingError
 from occstan.inference.sampler import STUDY_SAMPLERS
-from occstan.model.design import Design
+from occstan.model.dataset import Dataset
 from occstan.model.effects import treatment_effects
-from occstan.model.model import ModelName
-from occstan.model.priors import Priors
+from occstan.model.model import Model, ModelName
 from occstan.model.simulate import simulate_detections
-from occstan.planning.communities import Species
-from occstan.study.dispatch import run_jobs
+from occstan.planning.species import TrueSpecies
+from occstan.study.dispatch import progress_bar, run_jobs
 from occstan.study.jobs import Job, prepare_worker
 from occstan.study.replicate import MEAN_EFFECT, Fitting, Replicate
 from occstan.study.settings import TIMEOUTS
@@ -50,14 +47,20 @@ def generator(seed: int, *purpose: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=purpose))
 
 
-def simulate(design: Design, species: Species, rng: np.random.Generator) -> Replicate:
+def simulate(
+    model: Model, data: Dataset, species: TrueSpecies, rng: np.random.Generator
+) -> Replicate:
+    # A design does not know how many species it will be used for.
+    model = replace(model, species=len(species.names))
+    looked = np.broadcast_to(data.detections, (model.species, len(data.detection)))
+    data = replace(data, detections=looked)
     return Replicate(
-        design=design,
-        detections=simulate_detections(design, species.coefficients, rng),
-        effects=treatment_effects(design, species.coefficients),
+        model=model,
+        data=replace(data, detections=simulate_detections(model, data, species.truth, rng)),
+        effects=treatment_effects(model, data, species.truth),
         seed=int(rng.integers(2**32)),
         labels=species.labels,
-        traits={"focal": np.arange(len(species.coefficients)) == species.focal},
+        traits={"focal": np.arange(model.species) == species.focal},
     )
 
 
@@ -76,31 +79,34 @@ def whole_number(what: str, value: Any, least: int, most: int) -> int:
 
 
 @contextmanager
-def open_fitter(models: Sequence[ModelName], priors: Priors, cores: int) -> Iterator[Fitter]:
-    """Start workers and a progress bar, whose total grows with each call."""
-    prepare_worker("stan", tuple(models))
-    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
-    progress = Progress(*columns, console=Console(stderr=True), refresh_per_second=1)
-    bar, total = progress.add_task("Simulated surveys", total=None), 0
+def open_fitter(like: Model, models: Sequence[ModelName], cores: int) -> Iterator[Fitter]:
+    """Start workers and a progress bar, whose total grows with each call.
+
+    Args:
+        like: has the priors, and any random effects, of all that will be fitted.
+    """
+    prepare_worker("stan", ("random",) if like.random else tuple(models))
+    sampler = SAMPLER.for_random_effects() if like.random else SAMPLER
 
     def fit(tasks: Iterable[Task], size: int) -> pd.DataFrame:
-        nonlocal total
-        total += size
-        progress.update(bar, total=total)
+        advance(0, size)
         jobs = (
-            Job(task, [task.number], Fitting(task.models, SAMPLER, priors, mean_effect=True))
+            Job(task, [task.number], Fitting(task.models, sampler, like.priors, mean_effect=True))
             for task in tasks
         )
         parts = []
         for _, tables in run_jobs(jobs, workers):
             parts += [pd.DataFrame(tables[name]) for name in ("effects", "mean_effects")]
-            progress.advance(bar)
+            advance(1)
         rows = pd.concat(parts, ignore_index=True)
         if (rows["status"] == "failed").all():
             raise SamplingError(f"No simulated survey could be fitted. {rows['reason'].iloc[0]}")
         return rows
 
-    with open_workers(min(cores, MAX_WORKERS)) as workers, progress:
+    with (
+        open_workers(min(cores, MAX_WORKERS)) as workers,
+        progress_bar("Simulated surveys", 0) as advance,
+    ):
         yield fit
 
 

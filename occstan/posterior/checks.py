@@ -4,24 +4,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from occstan.model.design import Array
+from occstan.model.arrays import Array
+from occstan.model.dataset import Dataset
+from occstan.model.draws import Draws
 from occstan.model.model import Model
 from occstan.model.simulate import simulate_detections
-from occstan.posterior.thinning import thin
 
 CHECKS = ("naive occupancy", "spread among sites", "spread among visits", "uneven detection")
 # From 400 surveys are simulated down to 100, as species x visits x surveys passes this.
 BUDGET = 20_000_000
 
 
-def predictive_checks(model: Model, coefficients: Array, rng: np.random.Generator) -> pd.DataFrame:
+def predictive_checks(
+    model: Model, data: Dataset, draws: Draws, rng: np.random.Generator
+) -> pd.DataFrame:
     """A row for each check. It is passed where the survey lies in the simulations' middle 95%."""
-    statistics = Statistics(model.detections >= 0, model.design.visit_site)
-    draws = thin(coefficients, min(400, BUDGET // model.detections.size), at_least=100)
-    observed = statistics.of(model.detections)
-    simulated = np.array(
-        [statistics.of(simulate_detections(model.design, draw, rng)) for draw in draws]
-    )
+    statistics = CheckStatistics(data.detections >= 0, data.visit_unit)
+    draws = draws.flat(int(np.clip(BUDGET // data.detections.size, 100, 400)))
+    surveys = (simulate_detections(model, data, draws.one(n), rng) for n in range(*draws.shape))
+    observed, simulated = statistics.of(data.detections), np.array([*map(statistics.of, surveys)])
     tied = np.isclose(simulated, observed)
     p_value = np.where(tied, 0.5, simulated > observed).mean(axis=0)
     lower, upper = np.quantile(simulated, [0.025, 0.975], axis=0)
@@ -37,12 +38,12 @@ def predictive_checks(model: Model, coefficients: Array, rng: np.random.Generato
     )
 
 
-class Statistics:
+class CheckStatistics:
     """The checks' statistics, for surveys that looked for the same species at the same visits."""
 
-    def __init__(self, looked: NDArray[np.bool_], visit_site: NDArray[np.intp]) -> None:
+    def __init__(self, looked: NDArray[np.bool_], visit_unit: NDArray[np.intp]) -> None:
         self.looked = looked
-        _, self.starts, self.site = np.unique(visit_site, return_index=True, return_inverse=True)
+        _, self.starts, self.site = np.unique(visit_unit, return_index=True, return_inverse=True)
         self.effort = self._by_site(looked)
         self.visits = np.bincount(self.site)
 

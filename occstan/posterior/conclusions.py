@@ -1,30 +1,40 @@
 """From effects to conclusions, and the species on which the models part.
 
-Each table has a row for each model and species, or else for each model, species and term.
+Each table has a row for each model and species, and for each contrast or else each term.
 """
 
 import numpy as np
 import pandas as pd
 
+from occstan.posterior.tables import to_the_end
+
 TAIL = 0.025
-NO_CONCLUSION = "not detected"
+NOT_DETECTED, NOT_REPLICATED = "not detected", "not replicated"
 
 
-def conclude(effects: pd.DataFrame, above: str = "helped", below: str = "harmed") -> pd.DataFrame:
+def conclude(effects: pd.DataFrame, contrasts: pd.DataFrame | None = None) -> pd.DataFrame:
     """Helped or harmed where the 95% interval excludes zero, else unclear.
 
-    A close call is a conclusion that another seed could change.
+    A difference between two effects is higher or lower, and with no `contrasts` a term is positive
+    or negative. A close call is a conclusion that another seed could change.
     """
+    above, below, replicated = "positive", "negative", np.ones(len(effects), dtype=bool)
+    if contrasts is not None:
+        facts = effects[["contrast"]].merge(contrasts)
+        above, below = np.where(
+            facts["beyond"].isna(), [["helped"], ["harmed"]], [["higher"], ["lower"]]
+        )
+        replicated = facts["replicated"].to_numpy()
     seen = effects["detections"] > 0
     conclusion = np.select(
-        [~seen, effects["lower"] > 0, effects["upper"] < 0],
-        [NO_CONCLUSION, above, below],
+        [~seen, ~replicated, effects["lower"] > 0, effects["upper"] < 0],
+        [NOT_DETECTED, NOT_REPLICATED, above, below],
         "unclear",
     )
     smaller_tail = 0.5 - (effects["p_positive"] - 0.5).abs()
     return effects[["model", *_subject(effects)]].assign(
         conclusion=conclusion,
-        close_call=seen & within_noise(smaller_tail, TAIL, effects["ess_tail"]),
+        close_call=seen & replicated & within_noise(smaller_tail, TAIL, effects["ess_tail"]),
     )
 
 
@@ -61,11 +71,12 @@ def by_model(frame: pd.DataFrame, column: str) -> pd.DataFrame:
     subject = _subject(frame)
     wide = frame.pivot(index=subject, columns="model", values=column)
     rows = frame[subject].drop_duplicates()
-    return rows.join(wide[frame["model"].unique()], on=subject).reset_index(drop=True)
+    table = rows.join(wide[frame["model"].unique()], on=subject).reset_index(drop=True)
+    return to_the_end(table, "contrast")
 
 
 def _subject(frame: pd.DataFrame) -> list[str]:
-    return [name for name in ("species", "term", "detections") if name in frame]
+    return [name for name in ("species", "term", "detections", "contrast") if name in frame]
 
 
 def _differs(frame: pd.DataFrame, verdict: pd.Series) -> pd.Series:

@@ -5,70 +5,76 @@ from typing import Any
 import numpy as np
 
 from occstan.errors import InputError, SetupError
-from occstan.inference.run import Posterior
-from occstan.model.formulas import PROCESSES, Formulas
-from occstan.model.groups import Groups
-from occstan.model.likelihood import site_terms
-from occstan.model.model import Model
+from occstan.inference.run import Run
+from occstan.model.arrays import Array
+from occstan.model.draws import DIMENSIONS, Kind, Parameter
+from occstan.model.likelihood import histories
+from occstan.model.reported import term_parts
 from occstan.survey.survey import Survey
 
 MAX_POINTWISE_VALUES = 100_000_000
+ENDINGS: dict[Kind, str] = {kind: "_" + kind.replace(" ", "_") for kind in DIMENSIONS}
+ENDINGS["coefficient"] = ""
 
 
-def to_arviz(
-    survey: Survey,
-    formulas: Formulas,
-    model: Model,
-    posterior: Posterior,
-    groups: Groups | None,
-    log_likelihood: bool,
-) -> Any:
+def to_arviz(run: Run, survey: Survey, log_likelihood: bool) -> Any:
     try:
         from arviz_base import from_dict
     except ImportError as error:
         raise SetupError("to_arviz needs ArviZ: pip install arviz-base") from error
 
-    draws = posterior.draws
-    coords = {"species": list(survey.species.index), "site": list(survey.sites.index)}
-    values, dims = {}, {"effect": ["species"], "detections": ["species", "site"]}
-    if posterior.effects is not None:
-        values["effect"] = posterior.effects
-    coefficients = formulas.report(draws.coefficients)
-    mean, sd = formulas.report(draws.community_mean), formulas.report_sd(draws.community_sd)
-    # Only what was pooled has a community: NaN would spoil ArviZ's summaries.
-    pooled = ~np.isnan(mean[0, 0])
-    large = pooled.any(axis=1)
-    if groups:
-        coords["group"] = [name for name, kept in zip(groups.names, large, strict=True) if kept]
-    for process in PROCESSES:
-        terms = formulas.labels.query("process == @process")["term"]
-        axis = f"{process}_term"
-        coords[axis], dims[process] = list(terms), ["species", axis]
-        values[process] = coefficients[..., terms.index]
-        terms, axis = terms[pooled.any(axis=0)[terms.index]], f"pooled_{axis}"
-        if terms.empty:
-            continue
-        coords[axis] = list(terms)
-        for name, array in {f"{process}_mean": mean, f"{process}_sd": sd}.items():
-            values[name] = array[..., terms.index][:, :, large if groups else 0]
-            dims[name] = ["group", axis] if groups else [axis]
+    model, species = run.model, survey.species.index
+    unit = "unit" if survey.seasons else "site"
+    coords: dict[str, list[str]] = {
+        "species": list(species),
+        "lone_species": list(species[model.lone_species]),
+        "group": list(model.communities),
+        unit: [", ".join(row) for row in survey.units.to_numpy()],
+    }
+    values, dims = {}, {"detections": ["species", unit]}
+
+    def add(name: str, kind: Kind, array: Array, *last: str) -> None:
+        subject = DIMENSIONS[kind][0].replace(" ", "_").replace("community", "group")
+        if subject == "group" and not model.groups:
+            values[name], dims[name] = array[:, :, 0], [*last]
+        else:
+            values[name], dims[name] = array, [subject, *last]
+
+    if treatment := model.treatment:
+        coords["contrast"] = [each.label for each in treatment.contrasts]
+        several = len(treatment.contrasts) > 1
+        values["effect"] = run.effects if several else run.effects[:, :, 0]
+        dims["effect"] = ["contrast"] * several + ["species"]
+    for submodel in model.submodels:
+        process = submodel.process
+        for kind, ending in ENDINGS.items():
+            if parts := list(term_parts(submodel, run.draws, kind)):
+                axis = f"{'pooled_' * (kind != 'coefficient')}{process}_term"
+                coords[axis] = [label for part in parts for label in part.labels]
+                array = np.concatenate([part.array @ part.weights.T for part in parts], axis=-1)
+                add(process + ending, kind, array, axis)
+            for term in submodel.random:
+                # A tree's names cannot hold a slash.
+                name = "_".join([process, *term.columns]).replace("/", "_")
+                coords[f"{name}_level"] = [":".join(level) for level in term.levels]
+                if (key := Parameter(process, term.name, kind)) in run.draws.arrays:
+                    levels = [f"{name}_level"] * (kind == "coefficient")
+                    add(f"{name}_random{ending}", kind, run.draws[key], *levels)
 
     data = {"posterior": values}
     if log_likelihood:
-        data["log_likelihood"] = {"detections": _pointwise(model, posterior)}
+        data["log_likelihood"] = {"detections": _pointwise(run)}
     return from_dict(data, coords=coords, dims=dims)
 
 
-def _pointwise(model: Model, posterior: Posterior) -> Any:
-    coefficients = posterior.draws.coefficients
-    shape = (*coefficients.shape[:3], len(model.design.occupancy.matrix))
+def _pointwise(run: Run) -> Array:
+    shape = (*run.draws.shape, run.model.species, len(run.data.occupancy))
     if np.prod(shape, dtype=float) > MAX_POINTWISE_VALUES:
         raise InputError(
             f"Draws x species x sites is over {MAX_POINTWISE_VALUES:,}, which is too many "
             "log-likelihood terms to export. A comparison's `loo` has no such limit."
         )
-    result = np.empty(shape)
-    for row, terms in enumerate(site_terms(model.design, model.detections)):
-        for chain, draws in enumerate(coefficients[:, :, row]):
-            result[chain, :, row] = terms.log_likelihood(draws)[terms.term].T
+    result, draws = np.empty(shape), run.draws.flat()
+    for row, own in enumerate(histories(run.model, run.data)):
+        result[:, :, row] = own.log_likelihood(draws)[own.of_unit].T.reshape(*shape[:2], -1)
     return result

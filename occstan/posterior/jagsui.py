@@ -6,11 +6,29 @@ import numpy as np
 import pandas as pd
 
 from occstan.inference.diagnostics import gelman_rubin
-from occstan.model.design import Array
+from occstan.inference.run import Run
+from occstan.model.arrays import Array
+from occstan.model.reported import reported
+from occstan.posterior.tables import effect_labels, subject_names
+from occstan.survey.survey import Survey
 
 QUANTILES = {"2.5%": 0.025, "25%": 0.25, "50%": 0.5, "75%": 0.75, "97.5%": 0.975}
 # jagsUI takes chains whose variance is no more than this to be stuck, and gives them n.eff 1.
 STUCK_VARIANCE = 1e-8
+
+
+def jagsui_summary(run: Run, survey: Survey) -> pd.DataFrame:
+    """The effects, which the literature calls lambda, and then every coefficient."""
+    parts = []
+    if treatment := run.model.treatment:
+        labels = effect_labels(run.model, survey)
+        ending = ", " + labels["contrast"] if len(treatment.contrasts) > 1 else ""
+        names = list("lambda[" + labels["species"] + ending + "]")
+        parts.append(jagsui_table(run.effect_draws.astype(float), names))
+    for quantities, draws in reported(run.model, run.draws):
+        subject = subject_names(run.model, survey, pd.DataFrame(quantities[:1]))[0]
+        parts.append(jagsui_table(draws, [f"{q.process}[{subject}, {q.term}]" for q in quantities]))
+    return pd.concat(parts)
 
 
 def jagsui_table(draws: Array, names: Sequence[str]) -> pd.DataFrame:

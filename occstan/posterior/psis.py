@@ -7,7 +7,7 @@ ArviZ's, which handles one term at a time and is too slow for a whole community.
 import numpy as np
 from scipy.special import exprel, softmax
 
-from occstan.model.design import Array
+from occstan.model.arrays import Array
 
 # A term that varies less than this between draws has no tail to fit, and needs none.
 FLAT = 1e-9

@@ -1,33 +1,55 @@
-"""From draws to the rows of the tidy tables."""
+"""The tables of a run's effects and coefficients."""
 
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from occstan.inference.draws import Draws
+from occstan.inference.run import Run
 from occstan.inference.stopping import FIT_STANDARD
-from occstan.model.design import Array
-from occstan.model.formulas import Formulas
-from occstan.model.groups import Groups
+from occstan.model.arrays import Array
+from occstan.model.draws import Parameter
 from occstan.model.model import Model
+from occstan.model.reported import COMMUNITY_KINDS
+from occstan.survey.survey import Survey
 
 
-def summary_table(labels: pd.DataFrame, summary: pd.DataFrame, draws: Draws) -> pd.DataFrame:
-    """The labels that have summaries, those summaries, and then the marks of failed diagnostics."""
-    ess = np.minimum(summary["ess_bulk"], summary["ess_tail"])
-    converged = (summary["rhat"] <= FIT_STANDARD.rhat) & (ess >= FIT_STANDARD.ess)
-    table = labels.join(summary, how="inner").assign(converged=converged)
-    return table.assign(divergences=draws.divergences).reset_index(drop=True)
+def species_table(survey: Survey) -> pd.DataFrame:
+    return pd.DataFrame({"species": survey.species.index, "detections": survey.detection_counts})
 
 
-def coefficient_labels(
-    formulas: Formulas, species: pd.Index, groups: Groups | None
-) -> pd.DataFrame:
-    """A row for each place of `Posterior.reported`."""
-    endings = [f" ({name})" for name in groups.names] if groups else [""]
-    community = [f"community {what}{end}" for what in ("mean", "sd") for end in endings]
-    return pd.DataFrame({"species": [*species, *community]}).merge(formulas.labels, how="cross")
+def effect_labels(model: Model, survey: Survey) -> pd.DataFrame:
+    """A row for each contrast and species, in the order of the effects."""
+    assert model.treatment
+    contrasts = pd.DataFrame({"contrast": [each.label for each in model.treatment.contrasts]})
+    return contrasts.merge(species_table(survey), how="cross")
+
+
+def effect_table(run: Run, survey: Survey) -> pd.DataFrame:
+    table = effect_labels(run.model, survey).assign(**run.effect_summary)
+    return to_the_end(_marked(table, run), "contrast")
+
+
+def coefficient_table(run: Run, survey: Survey) -> pd.DataFrame:
+    """Each species' rows, then the communities'. `kind` says which a row is."""
+    table = run.summary
+    names = subject_names(run.model, survey, table)
+    table = table.drop(columns="subject").assign(species=names)[
+        ["species", *table.columns.drop("subject")]
+    ]
+    return to_the_end(_marked(table, run), "scale")
+
+
+def subject_names(model: Model, survey: Survey, quantities: pd.DataFrame) -> list[str]:
+    """What stands in the column `species` of each quantity's row."""
+    endings = [f" ({name})" if model.groups else "" for name in model.communities]
+    species = list(survey.species.index)
+    return [
+        f"community {'mean' if kind == 'mean' else 'sd'}{endings[subject]}"
+        if kind in COMMUNITY_KINDS
+        else species[subject]
+        for kind, subject in zip(quantities["kind"], quantities["subject"], strict=True)
+    ]
 
 
 def interval(draws: Array, counts: bool = False) -> dict[str, Array]:
@@ -37,15 +59,32 @@ def interval(draws: Array, counts: bool = False) -> dict[str, Array]:
     return {"mean": draws.mean(axis=1), "lower": lower, "median": median, "upper": upper}
 
 
-def prior_share(model: Model, draws: Draws, columns: list[int]) -> Array:
-    """For each species, the share of their prior's variance that these coefficients still have.
+def prior_share(run: Run) -> Array:
+    """For each species, the share of their prior's variance that its responses still have.
 
-    The prior of a pooled coefficient is its community's distribution.
+    The responses are the treatment's own coefficients or, with none, all of occupancy's. The prior
+    of a pooled coefficient is its community's distribution.
     """
-    group = np.zeros(len(model.detections), dtype=int) if model.groups is None else model.groups
-    shares = []
-    for column in columns:
-        mean = np.nan_to_num(draws.community_mean[..., column])[..., group]
-        sd = np.nan_to_num(draws.community_sd[..., column], nan=model.priors.coefficient_sd)
-        shares.append(((draws.coefficients[..., column] - mean) / sd[..., group]).var(axis=(0, 1)))
-    return np.mean(shares, axis=0)
+    model, draws, shares = run.model, run.draws, []
+    for term in model.occupancy.terms:
+        if model.treatment and (
+            term.is_baseline or term.columns != model.treatment.variable.columns
+        ):
+            continue
+        key = Parameter("occupancy", term.name)
+        mean = model.for_each_species(draws, key._replace(kind="mean"), 0)
+        sd = model.for_each_species(draws, key._replace(kind="sd"), model.priors.coefficient_sd)
+        deviates = (np.moveaxis(draws[key], 2, 0) - mean.reshape(*sd.shape, -1)) / sd[..., None]
+        shares.append(deviates.var(axis=(1, 2)))
+    return np.hstack(shares).mean(axis=1)
+
+
+def to_the_end(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    return table[[*table.columns.drop(column), column]] if column in table else table
+
+
+def _marked(table: pd.DataFrame, run: Run) -> pd.DataFrame:
+    """With the marks of failed diagnostics."""
+    ess = np.minimum(table["ess_bulk"], table["ess_tail"])
+    converged = (table["rhat"] <= FIT_STANDARD.rhat) & (ess >= FIT_STANDARD.ess)
+    return table.assign(converged=converged, divergences=run.chains.divergences)

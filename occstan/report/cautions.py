@@ -4,21 +4,16 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from occstan.inference.sampler import Sampler
-from occstan.model.formulas import Formulas
 from occstan.model.labels import MODEL_LABELS
-from occstan.model.model import SMALLEST_GROUP
-from occstan.report.findings import arm_sizes
+from occstan.report.allocation import each_contrast, rows_of
 from occstan.report.phrases import models, richness_effect
-from occstan.survey.survey import Survey
+from occstan.spelling import option
 from occstan.words import count, listed
 
 FEW_SITES = 3
 
 
-def sampling_problem(
-    name: str, estimates: pd.DataFrame, sampler: Sampler, rhat: float, ess: float
-) -> str | None:
+def sampling_problem(estimates: pd.DataFrame, draws: int, rhat: float, ess: float) -> str | None:
     failed, divergences = estimates[~estimates["converged"]], estimates["divergences"].max()
     problems = []
     if len(failed):
@@ -34,25 +29,24 @@ def sampling_problem(
         )
     if not problems:
         return None
-    advice = f"--draws {max(1000, 4 * sampler.draws)}, " if len(failed) else ""
+    advice = f"{option('draws', max(1000, 4 * draws))}, " if len(failed) else ""
     return (
-        f"{MODEL_LABELS[name]}: {', and '.join(problems)}. The tables mark what is in "
+        f"{models(estimates['model'][:1])}: {', and '.join(problems)}. The tables mark what is in "
         f"doubt. Try {advice}fewer terms or narrower priors."
     )
 
 
-def small_groups(names: Sequence[str]) -> str | None:
+def small_groups(names: Sequence[str], least: int) -> str | None:
     if not names:
         return None
     return (
-        f"Too small to pool (under {SMALLEST_GROUP} species): {listed(names)}. In the grouped "
+        f"Too small to pool (under {least} species): {listed(names)}. In the grouped "
         "model, their species are fitted one by one, as in the SSOM."
     )
 
 
-def few_species(species: int, names: Sequence[str]) -> str | None:
-    pooling = [name for name in names if name in ("msom", "hybrid")]
-    if species >= SMALLEST_GROUP or not pooling:
+def few_species(species: int, pooling: Sequence[str], least: int) -> str | None:
+    if species >= least or not pooling:
         return None
     return (
         f"With {species} species, the spread of the community in {models(pooling)} comes from the "
@@ -60,10 +54,11 @@ def few_species(species: int, names: Sequence[str]) -> str | None:
     )
 
 
-def few_sites(survey: Survey, formulas: Formulas) -> str | None:
-    if not formulas.treatment:
+def few_sites(contrasts: pd.DataFrame | None) -> str | None:
+    if contrasts is None or contrasts[["is_dose", "lacks_controls"]].any(axis=None):
         return None
-    sites, arm = min(zip(arm_sizes(survey, formulas), ("control", "treated"), strict=True))
+    fewest = contrasts[["compared_sites", "treated_sites"]].min()
+    sites, arm = min(zip(fewest, ("control", "treated"), strict=True))
     if sites >= FEW_SITES:
         return None
     return (
@@ -83,23 +78,37 @@ def failed_checks(checks: pd.DataFrame) -> str | None:
     )
 
 
-def detection_changes(check: pd.DataFrame | None) -> str | None:
-    """Only where the fitted models assume that it does not."""
-    if check is None or "changed" not in check:
-        return None
-    clear = (check["lower"] > 0) | (check["upper"] < 0)
-    species, changed = check.iloc[:-1], check.loc[check["changed"], "species"]
-    if clear.iloc[-1]:
-        easier = "easier" if check["median"].iloc[-1] > 0 else "harder"
+def on_detection(
+    contrasts: pd.DataFrame,
+    check: pd.DataFrame,
+    assumed: pd.DataFrame,
+    allowed: pd.DataFrame,
+    lead: str,
+) -> list[str]:
+    """From the check, and the community's table without and with the treatment in detection."""
+    sentences = []
+    for contrast, opening in each_contrast(contrasts[contrasts["replicated"]]):
+        if len(rows := rows_of(check, contrast)):
+            whole = rows_of(assumed, contrast), rows_of(allowed, contrast)
+            texts = _detection_changes(rows, lead), _community_rests_on_detection(*whole)
+            sentences += [opening + text for text in texts if text]
+    return sentences
+
+
+def _detection_changes(check: pd.DataFrame, lead: str) -> str | None:
+    clear = check[(check["lower"] > 0) | (check["upper"] < 0)]
+    changed = check.loc[check["changed"], "species"]
+    if len(means := clear.loc[clear["kind"] == "mean", "median"]):
+        easier = "easier" if means.mean() > 0 else "harder"
         text = f"Species that are present are {easier} to detect at treated sites."
-    elif len(names := species.loc[clear & species["assumed"].ne("not detected"), "species"]):
+    elif len(names := clear.loc[clear["assumed"].ne("not detected"), "species"]):
         text = f"Treated sites differ in how easy it is to detect {listed(names)}."
     elif len(changed):
         text = "The survey cannot rule out that the treatment changes how easy species are to find."
     else:
         return None
     outcome = (
-        f"changes the MSOM's conclusion for {listed(changed)}"
+        f"changes the {MODEL_LABELS[lead]}'s conclusion for {listed(changed)}"
         if len(changed)
         else "leaves the conclusions on species much as they are"
     )
@@ -109,9 +118,7 @@ def detection_changes(check: pd.DataFrame | None) -> str | None:
     )
 
 
-def community_rests_on_detection(assumed: pd.DataFrame, allowed: pd.DataFrame) -> str | None:
-    """From the MSOM's community tables without and with the treatment in detection."""
-
+def _community_rests_on_detection(assumed: pd.DataFrame, allowed: pd.DataFrame) -> str | None:
     def is_clear(community: pd.DataFrame) -> bool:
         rows = community[community["quantity"] == "effect on richness"]
         return bool((rows["lower"] * rows["upper"] > 0).all())

@@ -62,7 +62,7 @@ def method(
     occupancy: str,
     detection: str,
     treatment: str,
-    arms: tuple[object, object],
+    arms: tuple[str, ...],
     coding: str,
     priors: Mapping[str, float],
     samplers: Mapping[str, Mapping[str, Any]],
@@ -76,6 +76,9 @@ def method(
         f"community sds half-Cauchy(0, {priors['sd_scale']:g})"
     )
     stated = {"ssom": own, "msom": pooled}.get(model, f"{own}; {pooled}")
+    if scale := priors.get("random_sd_scale"):
+        stated += f"; sds of random effects half-Normal(0, {scale:g})"
+    coded = f", so {treatment} {arms[0]} and {arms[1]} are {codes}" if len(arms) == 2 else ""
     runs = [
         f"{ENGINE_LABELS[engine]} ran {run['chains']} chains of {run['warmup']:,} + "
         f"{run['draws'] * run['thin']:,} iterations and kept {run['draws']:,} draws from each."
@@ -83,7 +86,7 @@ def method(
     ]
     return (
         f"{'Both' if len(runs) == 2 else 'Stan'} fitted the {MODEL_LABELS[model]}, with occupancy "
-        f"{occupancy} plus the treatment, detection {detection}, and numeric covariates "
-        f"standardised. Coding: {coding}, so {treatment} {arms[0]} and {arms[1]} are {codes}. "
+        f"{occupancy}, detection {detection}, and numeric covariates "
+        f"standardised. Coding: {coding}{coded}. "
         f"Priors: {stated}. {' '.join(runs)} Seed {seed}."
     )

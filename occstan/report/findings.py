@@ -1,50 +1,48 @@
 """The conclusions of a fit or a comparison, in words for a reader who is not a statistician."""
 
-import re
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
-from occstan.model.formulas import Formulas
 from occstan.model.labels import MODEL_LABELS
+from occstan.report.allocation import (
+    each_contrast,
+    not_replicated,
+    rows_of,
+    what_it_cannot_be_told_from,
+)
 from occstan.report.phrases import models, richness_effect
-from occstan.survey.survey import Survey
-from occstan.words import count, listed
+from occstan.words import listed
 
 EFFECT_AXIS = "Occupancy if treated minus occupancy if not, with 95% interval"
-MAX_TERMS = 8
-SQUARE = re.compile(r"I\(([^:]+)\*\*2\)")
 
 
-def leading_model(names: Sequence[str]) -> str:
-    """The one that speaks where there is room for only one: the MSOM models the community."""
-    return "msom" if "msom" in names else names[0]
+def on_effects(
+    contrasts: pd.DataFrame, community: pd.DataFrame | None, lead: str, *species: pd.DataFrame
+) -> list[str]:
+    """Each contrast's headline, and then its species. `species` are the tables of `on_species`."""
+    headlines, details = [], []
+    for contrast, opening in each_contrast(contrasts):
+        own = [rows_of(table, contrast) for table in species]
+        whole = None if community is None else rows_of(community, contrast)
+        if not contrast.replicated:
+            sentences = [not_replicated(contrast)]
+        elif pd.notna(contrast.beyond):
+            sentences = _on_difference(whole, lead, own[0], contrast.level)
+        else:
+            sentences = ([] if whole is None else [on_community(whole, lead)]) + on_species(*own)
+        headlines += [opening + sentence for sentence in sentences[:1]]
+        details += [opening + sentence for sentence in sentences[1:]]
+    if headlines:
+        headlines[0] += what_it_cannot_be_told_from(contrasts)
+    table = species[0].drop(columns="contrast")
+    unseen = table.loc[(_verdicts(table) == "not detected").all(axis=1), "species"].unique()
+    never = [f"Never detected, so given no conclusion: {listed(unseen)}."] * bool(len(unseen))
+    return headlines + details + never
 
 
-def arm_sizes(survey: Survey, formulas: Formulas) -> tuple[int, int]:
-    """The numbers of control and of treated sites."""
-    assert formulas.treatment
-    treated = int((formulas.treatment.encode(formulas.rows(survey, "occupancy")) > 0).sum())
-    return len(survey.sites) - treated, treated
-
-
-def describe_survey(survey: Survey, formulas: Formulas) -> str:
-    sizes = {"species": survey.species, "site": survey.sites, "visit": survey.visits}
-    text = f"A survey of {listed(count(len(rows), noun) for noun, rows in sizes.items())}."
-    if not (treatment := formulas.treatment):
-        return text
-    control, treated = arm_sizes(survey, formulas)
-    return (
-        f"{text} Treated means that {treatment.column} is {treatment.treated} "
-        f"({count(treated, 'site')}); the control is {treatment.control} "
-        f"({count(control, 'site')})."
-    )
-
-
-def on_community(community: pd.DataFrame) -> str:
+def on_community(community: pd.DataFrame, name: str) -> str:
+    """`name` is the model whose estimate is quoted."""
     rows = community[community["quantity"] == "effect on richness"].set_index("model")
-    name = leading_model(list(rows.index))
     clear = rows.index[(rows["lower"] > 0) | (rows["upper"] < 0)]
     more = rows["median"] > 0
     way = "more" if more[name] else "fewer"
@@ -66,11 +64,37 @@ def on_community(community: pd.DataFrame) -> str:
     return f"{opening} Under {MODEL_LABELS[name]}, a treated site holds {estimate}."
 
 
+def _on_difference(
+    community: pd.DataFrame | None, lead: str, table: pd.DataFrame, level: str
+) -> list[str]:
+    """How the effect at one level of a covariate differs from that at another."""
+    sentences, verdicts = [], _verdicts(table)
+    if community is not None:
+        rows = community[community["quantity"] == "effect on richness"]
+        clear = rows.loc[rows["lower"] * rows["upper"] > 0, "model"]
+        opening = "The treatment's effect on the community "
+        if clear.empty:
+            opening += "does not clearly differ."
+        else:
+            opening += f"differs{f', under {models(clear)} only' * (len(clear) < len(rows))}."
+        estimate = richness_effect(community[community["model"] == lead])
+        sentences.append(f"{opening} Under {MODEL_LABELS[lead]}, at {level} it brings {estimate}.")
+    always = " under every model" if verdicts.shape[1] > 1 else ""
+    for verdict, way in (("higher", "more positive"), ("lower", "more negative")):
+        if len(names := table.loc[(verdicts == verdict).all(axis=1), "species"]):
+            sentences.append(f"The effect is {way} at {level}{always} for {listed(names)}.")
+    return sentences or ["The treatment's effect does not clearly differ."]
+
+
+def _verdicts(table: pd.DataFrame) -> pd.DataFrame:
+    return table.drop(columns=["species", "detections"])
+
+
 def _by_direction(table: pd.DataFrame) -> list[tuple[str, pd.Series]]:
     """The species, by what the models that reach a conclusion say of them."""
     if table.empty:
         return []
-    verdicts = table.drop(columns=["species", "detections"])
+    verdicts = _verdicts(table)
     helped, harmed = ((verdicts == verdict).any(axis=1) for verdict in ("helped", "harmed"))
     said = np.select([helped & harmed, helped], ["helped, or else harmed,", "helped"], "harmed")
     return [(str(verdict), names) for verdict, names in table["species"].groupby(said)]
@@ -80,18 +104,12 @@ def _some(species: pd.Series | list[str]) -> str:
     return listed(species) if len(species) <= 5 else f"{len(species):,} detected species"
 
 
-def on_priors(conclusions: pd.DataFrame) -> list[str]:
-    """Under the model that assumes least of those fitted, which comes first."""
-    name = conclusions["model"].iloc[:1]
-    rows = conclusions[conclusions["model"].isin(name) & (conclusions["detections"] > 0)]
-    thin = rows.loc[rows["mostly_prior"], "species"].unique()
-    if not len(thin):
+def on_priors(conclusions: pd.DataFrame, is_pooled: bool) -> list[str]:
+    """From one model's conclusions."""
+    name, rows = conclusions["model"].iloc[:1], conclusions[conclusions["detections"] > 0]
+    if not len(thin := rows.loc[rows["mostly_prior"], "species"].unique()):
         return []
-    source = (
-        "the other species"
-        if name.iloc[0] in ("msom", "grouped")
-        else "the prior (what was assumed)"
-    )
+    source = "the other species" if is_pooled else "the prior (what was assumed)"
     return [
         f"For {_some(list(thin))}, the estimate under {models(name)} rests more on {source} "
         "than on the species' own data."
@@ -100,7 +118,7 @@ def on_priors(conclusions: pd.DataFrame) -> list[str]:
 
 def on_species(table: pd.DataFrame, differing: pd.DataFrame, close: pd.DataFrame) -> list[str]:
     """From each model's conclusion, in a column of its own."""
-    verdicts = table.drop(columns=["species", "detections"])
+    verdicts = _verdicts(table)
     always = " under every model" if verdicts.shape[1] > 1 else ""
 
     def all_say(verdict: str) -> pd.Series:
@@ -132,13 +150,10 @@ def on_species(table: pd.DataFrame, differing: pd.DataFrame, close: pd.DataFrame
             f"The effect is unclear{always} for {_some(unclear)}. That is not evidence "
             "of no effect: the survey cannot say which way it goes."
         )
-    if len(unseen := all_say("not detected")):
-        sentences.append(f"Never detected, so given no conclusion: {listed(unseen)}.")
     return sentences
 
 
-def on_occupancy(occupancy: pd.DataFrame, richness: pd.DataFrame) -> list[str]:
-    name = leading_model(list(occupancy["model"].unique()))
+def on_occupancy(occupancy: pd.DataFrame, richness: pd.DataFrame, name: str) -> list[str]:
     rows = occupancy[(occupancy["model"] == name) & (occupancy["detections"] > 0)]
     shares = listed(
         f"{row.species} ({row.lower:.0%} to {row.upper:.0%} of sites)"
@@ -158,68 +173,6 @@ def on_occupancy(occupancy: pd.DataFrame, richness: pd.DataFrame) -> list[str]:
     ]
 
 
-def on_terms(table: pd.DataFrame, differing: pd.DataFrame) -> list[str]:
-    """From each model's conclusion on each species and occupancy term."""
-    verdicts = table.drop(columns=["species", "term", "detections"])
-    always = " under every model" if verdicts.shape[1] > 1 else ""
-    terms, several = list(table["term"].unique()), table["species"].nunique() > 1
-    nobody = "No species responds clearly" if several else "Occupancy does not respond clearly"
-    sentences = []
-    for term in terms[:MAX_TERMS]:
-        if (verdicts[table["term"] == term] == "no estimate").all(axis=None):
-            sentences.append(f"The response to {_plain(term)} could not be estimated.")
-            continue
-        opening, *phrases = _phrases(term, terms)
-        parts = []
-        for verdict, phrase in zip(("positive", "negative"), phrases, strict=True):
-            agreed = (verdicts == verdict).all(axis=1) & (table["term"] == term)
-            if agreed.any():
-                whom = f"{phrase} for {listed(table.loc[agreed, 'species'])}"
-                parts.append(whom if several else phrase.rstrip(","))
-        sentences.append(
-            f"{opening} {'; it '.join(parts)}{always and f' ({always.strip()})'}."
-            if parts
-            else f"{nobody} to {_plain(term)}{always}."
-        )
-    if len(terms) > MAX_TERMS:
-        sentences.append(f"The tables have {count(len(terms) - MAX_TERMS, 'more term')}.")
-    if len(differing):
-        parts = [
-            f"{_plain(str(term))} for {listed(names)}"
-            for term, names in differing.groupby("term", sort=False)["species"]
-        ]
-        sentences.append(f"The conclusion depends on the model: on {'; on '.join(parts)}.")
-    elif always and terms:
-        sentences.append("No conclusion firmly depends on the model.")
-    return sentences
-
-
-def _phrases(term: str, terms: list[str]) -> tuple[str, str, str]:
-    """How a sentence opens, and what a positive and a negative coefficient do to occupancy."""
-    if ":" in term:
-        return f"The interaction {term}", "is positive", "is negative"
-    if square := SQUARE.fullmatch(term):
-        return (
-            f"The response to {square[1]}",
-            "bends upward, as in a dip,",
-            "bends downward, as in a hump,",
-        )
-    if term.endswith("]"):
-        return f"In {term}, occupancy", "is above average", "is below average"
-    # A curve's slope changes along it, so its sign holds only where the covariate is centred.
-    curved = any(other.startswith(f"I({term}**") for other in terms)
-    opening = f"Around the average {term}, occupancy" if curved else "Occupancy"
-    # Nor need it hold anywhere if a transform of the covariate, such as a hinge, is a term too.
-    within = re.compile(rf"\((.*\W)?{re.escape(term)}(?!\w|\*\*)")
-    if others := [other for other in terms if ":" not in other and within.search(other)]:
-        opening = f"Leaving aside {listed(others)}, {opening[0].lower()}{opening[1:]}"
-    return opening, f"rises with {term}", f"falls with {term}"
-
-
-def _plain(term: str) -> str:
-    return SQUARE.sub(r"the square of \1", term)
-
-
 def on_prediction(loo: pd.DataFrame) -> str:
     good, worse = loo.loc[~loo["worse"], "model"], loo.loc[loo["worse"], "model"]
     if worse.empty:
@@ -233,26 +186,15 @@ def on_prediction(loo: pd.DataFrame) -> str:
     return f"{text} This ranks prediction, not the accuracy of effects."
 
 
-def on_estimates(
-    effects: pd.DataFrame | None, coefficients: pd.DataFrame, likelihood: pd.DataFrame
-) -> list[str]:
-    """For maximum likelihood, whose estimates on the boundary are blank, and so never a finding."""
-
-    def verdicts(rows: pd.DataFrame, above: str, below: str) -> pd.DataFrame:
-        cases = [rows["estimate"].isna(), rows["lower"] > 0, rows["upper"] < 0]
-        verdict = np.select(cases, ["no estimate", above, below], "unclear")
-        return rows.filter(["species", "term", "detections"]).assign(ssom=verdict)
-
-    nothing = pd.DataFrame()
-    if effects is not None:
-        sentences = on_species(verdicts(effects, "helped", "harmed"), nothing, nothing)
-    else:
-        slopes = coefficients.query("process == 'occupancy' and term != 'intercept'")
-        rows = slopes.merge(likelihood[["species", "detections"]])
-        sentences = on_terms(verdicts(rows, "positive", "negative"), nothing)
-    total = likelihood[["log_likelihood", "aic"]].sum()
-    return [
-        *sentences,
-        f"Fitted by maximum likelihood: log-likelihood {total['log_likelihood']:.3f}, "
-        f"AIC {total['aic']:.3f}{', summed over species' if len(likelihood) > 1 else ''}.",
-    ]
+def on_leaving_out(has_seasons: bool, has_random_effects: bool, groups: str) -> str:
+    """What LOO leaves out, and over what its errors are taken."""
+    unit = "at each site in each season" if has_seasons else "at each site"
+    known = (
+        " The rest includes what that site shares with others, so this measures prediction within "
+        "the places surveyed, and not at new ones."
+    )
+    return (
+        f"Each species' detections {unit} were left out in turn and predicted from the rest "
+        f"(PSIS-LOO).{known * has_random_effects} Errors are taken over the totals of each "
+        f"{groups}, since records that share one are not independent."
+    )

@@ -12,6 +12,11 @@ def models(names: Iterable[str]) -> str:
     return listed(MODEL_LABELS[name] for name in names)
 
 
+def as_they_come(column: pd.Series) -> pd.Series:
+    """A key that sorts values by their first appearance."""
+    return pd.Series(pd.factorize(column)[0], index=column.index)
+
+
 def with_interval(table: pd.DataFrame) -> pd.Series:
     """Each row as "median (lower to upper)"."""
     rows = table[["median", "lower", "upper"]].itertuples(index=False)

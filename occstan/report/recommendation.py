@@ -32,9 +32,11 @@ class Recommendation:
             return self._none_reaches(next(rows.itertuples()), ties)
         best: Any = next(rows[rows["recommended"]].itertuples())
         lower, upper = max(best.value - best.margin, 0), min(best.value + best.margin, 1)
+        size = self.brief["plot_size"]
+        plots = f" in {best.sites // size:,} plots of {size}" * (size > 1)
         sentences = [
-            f"Survey {best.sites:,} sites, half of them treated, with {best.visits} visits to "
-            f"each, and fit the {MODEL_LABELS[best.model]}. That costs {amount(best.cost)}"
+            f"Survey {best.sites:,} sites{plots}, half of them treated, with {best.visits} visits "
+            f"to each, and fit the {MODEL_LABELS[best.model]}. That costs {amount(best.cost)}"
             + ("." if budget is None else f" of the budget of {amount(budget)}."),
             f"On {best.n:,} fresh simulated surveys, the {goal['measure']} was "
             f"{self.shown(best.value)} (95% Monte Carlo interval: {self.shown(lower)} to "
@@ -67,8 +69,9 @@ class Recommendation:
             text += (
                 f" The focal species ({brief['focal'] or 'any one'}) has an effect of {effect:g}."
             )
+        plots = f"plots x {amount(brief['plot_cost'])} + " if brief["plot_cost"] else ""
         return (
-            f"{text} A design costs sites x ({amount(brief['site_cost'])} + visits x "
+            f"{text} A design costs {plots}sites x ({amount(brief['site_cost'])} + visits x "
             f"{amount(brief['visit_cost'])}). The search took {fits:,} fits, with the seed "
             f"{brief['seed']}."
         )
@@ -128,7 +131,7 @@ def _cautions(best: Any, tied: bool, brief: Mapping[str, Any]) -> list[str]:
         sentences.append(
             f"More visits than were tried may do better still: see {option('visits')}."
         )
-    if brief["budget"] is not None and best.sites >= brief["max_sites"] - 1:
+    if brief["budget"] is not None and best.sites + 2 * brief["plot_size"] > brief["max_sites"]:
         sentences.append(f"The number of sites is held back by {option('max_sites')}.")
     if best.model in ("msom", "grouped") and brief["goal"] == "species-power":
         sentences.append(

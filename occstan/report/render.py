@@ -10,8 +10,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from occstan import __version__, words
-from occstan.report import phrases
+from occstan.report import allocation, phrases
 from occstan.report.figures.style import MODEL_LABELS, to_svg
+from occstan.spelling import option
 
 
 def render(template: str, /, **values: Any) -> str:
@@ -48,6 +49,11 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(cell=cell, image_address=image_address)
     environment.globals.update(
-        version=__version__, model_labels=MODEL_LABELS, words=words, phrases=phrases
+        version=__version__,
+        model_labels=MODEL_LABELS,
+        words=words,
+        phrases=phrases,
+        option=option,
+        allocation=allocation,
     )
     return environment

@@ -1,13 +1,17 @@
-"""What one posterior and a comparison of several have in common: findings, figure and report."""
+"""What one posterior and a comparison of several have in common: findings, figures and report."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
+from occstan.errors import InputError
+from occstan.model.groups import SMALLEST_GROUP
 from occstan.posterior.conclusions import by_model, close_calls, disagreements, opposite_signs
-from occstan.report import cautions, findings
+from occstan.posterior.structure import term_table
+from occstan.report import cautions, findings, terms
 from occstan.report.phrases import with_interval
 from occstan.results.result import Result
 
@@ -15,42 +19,65 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Sampled(Result):
+class Bayesian(Result):
     table_names: ClassVar[tuple[str, ...]] = (
-        *("effects", "coefficients", "conclusions", "community"),
-        *("presence", "richness", "occupancy", "checks"),
+        *("effects", "coefficients", "conclusions", "community", "presence", "richness"),
+        *("occupancy", "occupancy_by_season", "richness_by_season", "checks"),
     )
 
     @property
     @abstractmethod
     def _fits(self) -> Mapping[str, Any]:
-        """Each `Fit`, by its model's name."""
+        """Each `Fit`, by its label."""
+
+    @property
+    def _lead(self) -> str:
+        """The fit that speaks where there is room for only one: that of the whole community."""
+        return min(self._fits, key=lambda label: not self._fits[label].model.is_one_community)
+
+    @cached_property
+    def _terms(self) -> pd.DataFrame:
+        """The occupancy terms that every fit has."""
+        first, *others = (term_table(fit.model.occupancy) for fit in self._fits.values())
+        return first.loc[[all(t in set(x["term"]) for x in others) for t in first["term"]]]
 
     def _stack(self, name: str) -> Any:
         """The fits' tables of this name, one below another; None if they have none."""
-        parts = [getattr(fit, name) for fit in self._fits.values()]
-        return None if parts[0] is None else pd.concat(parts, ignore_index=True)
+        parts = {label: getattr(fit, name) for label, fit in self._fits.items()}
+        if parts[self._lead] is None:
+            return None
+        table = pd.concat([x.assign(model=label) for label, x in parts.items()], ignore_index=True)
+        if name in ("conclusions", "_responses") and "term" in table:
+            return table[table["term"].isin(self._terms["term"])].reset_index(drop=True)
+        return table
 
     @property
     def findings(self) -> list[str]:
         conclusions = self._stack("conclusions")
         table, differing = by_model(conclusions, "conclusion"), disagreements(conclusions)
-        if not self.formulas.treatment:
-            overall = findings.on_occupancy(self._stack("occupancy"), self._stack("richness"))
-            each = findings.on_terms(table, differing)
+        if self._contrasts is None:
+            occupancy, richness = self._stack("occupancy"), self._stack("richness")
+            sentences = findings.on_occupancy(occupancy, richness, self._lead)
+            sentences += terms.on_terms(self._terms, table, differing)
         else:
-            overall = [findings.on_community(self._stack("community"))] if len(table) > 1 else []
-            each = findings.on_species(table, differing, close_calls(conclusions))
-        return [*overall, *each, *findings.on_priors(conclusions)]
+            community = self._stack("community") if len(self.survey.species) > 1 else None
+            species = table, differing, close_calls(conclusions)
+            sentences = findings.on_effects(self._contrasts, community, self._lead, *species)
+        # Under the fit that assumes least of those compared, which comes first.
+        label, first = next(iter(self._fits.items()))
+        rows = conclusions[conclusions["model"] == label]
+        return sentences + findings.on_priors(rows, first.model.pools_responses)
 
     @property
     def warnings(self) -> list[str]:
-        fits = self._fits.values()
-        sentences = [fit.sampling_problem for fit in fits]
-        sentences += [cautions.small_groups(fit.groups.too_small) for fit in fits if fit.groups]
+        models = {label: fit.model for label, fit in self._fits.items()}
+        pooling = [label for label, each in models.items() if each.communities and not each.groups]
+        small = [name for each in models.values() if each.groups for name in each.groups.too_small]
+        sentences = [fit.sampling_problem for fit in self._fits.values()]
         sentences += [
-            cautions.few_species(len(self.survey.species), list(self._fits)),
-            cautions.few_sites(self.survey, self.formulas),
+            cautions.small_groups(small, SMALLEST_GROUP),
+            cautions.few_species(len(self.survey.species), pooling, SMALLEST_GROUP),
+            cautions.few_sites(self._contrasts),
             cautions.failed_checks(self._stack("checks")),
         ]
         return [sentence for sentence in sentences if sentence]
@@ -58,18 +85,33 @@ class Sampled(Result):
     def plot(self) -> "Figure":
         from occstan.report.figures.intervals import plot_intervals
 
-        if not self.formulas.treatment:
+        if not self.model.treatment:
             axis = "Share of sites occupied, with 95% interval"
             return plot_intervals(self._stack("occupancy"), axis, zero=False)
         marked = disagreements(self._stack("conclusions"))["species"]
         return plot_intervals(self._stack("effects"), findings.EFFECT_AXIS, set(marked))
 
-    def _overview(self) -> tuple[str, pd.DataFrame]:
-        table = self._stack("effects" if self.formulas.treatment else "occupancy")
-        title = "Effect on occupancy" if self.formulas.treatment else "Share of sites occupied"
-        return f"{title}: median (95% interval)", by_model(
-            table.assign(text=with_interval(table)), "text"
+    def plot_seasons(self) -> "Figure":
+        """Richness, and the occupancy of the species detected most, by season and arm."""
+        from occstan.report.figures.seasons import plot_seasons
+
+        if not self.survey.seasons:
+            raise InputError("This survey has one season, so there is no change to draw.")
+        lead = self._fits[self._lead]
+        most = lead.occupancy.sort_values("detections", ascending=False, kind="stable")["species"]
+        arms = self.model.treatment.column if self.model.treatment else ""
+        return plot_seasons(lead.richness_by_season, lead.occupancy_by_season, list(most), arms)
+
+    def _figures(self) -> dict[str, "Figure"]:
+        return super()._figures() | (
+            {"seasons": self.plot_seasons()} if self.survey.seasons else {}
         )
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        table = self._stack("effects" if self.model.treatment else "occupancy")
+        title = "Effect on occupancy" if self.model.treatment else "Share of sites occupied"
+        wide = by_model(table.assign(text=with_interval(table)), "text")
+        return f"{title}: median (95% interval)", wide
 
     def _page_values(self) -> dict[str, Any]:
         conclusions, responses = self._stack("conclusions"), self._stack("_responses")
@@ -78,20 +120,23 @@ class Sampled(Result):
         detailed = by_model(verdicts, "text")
 
         def in_detail(rows: pd.DataFrame) -> pd.DataFrame:
-            return detailed.merge(rows.filter(["species", "term"]))
+            return detailed.merge(rows.filter(["species", "term", "contrast"]))
 
+        coefficients = self._fits[self._lead]._coefficients
+        random = [term.name for _, term in self.model.random]
+        is_random = coefficients["term"].isin([*random, *(f"{name} shared" for name in random)])
         return {
             "fits": self._fits,
+            "lead": self._lead,
             "verdicts": detailed,
             "disagreements": in_detail(disagreements(conclusions)),
             "close_calls": in_detail(close_calls(conclusions)),
             "opposite_signs": in_detail(opposite_signs(responses)),
             "mostly_prior": conclusions[conclusions["mostly_prior"]],
-            "community": self._stack("community"),
-            "richness": self._stack("richness"),
-            "checks": self._stack("checks"),
+            "random_sds": coefficients[is_random],
+            **{name: self._stack(name) for name in ("community", "richness", "checks")},
         }
 
     @property
     def _curves_from(self) -> Any:
-        return self._fits[findings.leading_model(list(self._fits))]
+        return self._fits[self._lead]

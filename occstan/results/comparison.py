@@ -1,75 +1,85 @@
-"""Several models fitted to one survey, and where they part."""
+"""Several fits of one survey, and where they part."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from occstan.model.formulas import Formulas
+from occstan.errors import InputError
+from occstan.model.arrays import Index
+from occstan.model.model import Model
 from occstan.posterior import conclusions
-from occstan.posterior.loo import Loo, leave_one_out, rank_models
+from occstan.posterior.detection import detection_table
+from occstan.posterior.loo import independent_groups, rank_models
 from occstan.report import cautions, findings
-from occstan.results.bayesian import Sampled
+from occstan.results import storage
+from occstan.results.bayesian import Bayesian
 from occstan.results.fit import Fit
 from occstan.survey.survey import Survey
 
-DETECTION_CHECK = "detection_check"
+
+def _stacked(name: str) -> Any:
+    return property(lambda self: self._stack(name), doc=f"Each fit's `{name}`, one below another.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Sampled):
-    """The tables are those of `Fit`, with rows for each model, and some that set them side by side.
+class Comparison(Bayesian):
+    """The tables are those of `Fit`, with rows for each label, and some that set them side by side.
 
     Attributes:
-        fits: by model name.
-        detection_fit: the MSOM again, with the treatment in the detection formula too. None with
-            no treatment, or if the formula has it already.
+        fits: by label, which is their `model` in the tables. Their formulas may differ.
+        detection_fit: the leading fit again, with the treatment in the detection formula too.
     """
 
-    survey: Survey
-    formulas: Formulas
     fits: dict[str, Fit]
     detection_fit: Fit | None = None
 
     kind = "comparison"
-    table_names = (*Sampled.table_names, "disagreements", "opposite_signs", "loo", DETECTION_CHECK)
+    table_names = (
+        *Bayesian.table_names,
+        "disagreements",
+        "opposite_signs",
+        "loo",
+        "detection_check",
+    )
+
+    effects = _stacked("effects")
+    coefficients = _stacked("coefficients")
+    conclusions = _stacked("conclusions")
+    community = _stacked("community")
+    presence = _stacked("presence")
+    richness = _stacked("richness")
+    occupancy = _stacked("occupancy")
+    occupancy_by_season = _stacked("occupancy_by_season")
+    richness_by_season = _stacked("richness_by_season")
+    checks = _stacked("checks")
+
+    def __post_init__(self) -> None:
+        if not self.fits or not all(isinstance(fit, Fit) for fit in self.fits.values()):
+            raise InputError("A comparison needs a dictionary of Bayesian fits, by label.")
+        for label, fit in self.fits.items():
+            if not _has_the_same_records(fit.survey, self.survey):
+                raise InputError(f"The fit {label!r} is of other records. Fit one survey in each.")
+            if _question(fit.model) != _question(self.model):
+                raise InputError(
+                    f"The fit {label!r} has another treatment or other contrasts, so its effects "
+                    "cannot be set beside the others. Give each fit the same treatment."
+                )
+
+    @cached_property
+    def survey(self) -> Survey:  # type: ignore[override]
+        return self.fits[self._lead].survey
+
+    @cached_property
+    def model(self) -> Model:  # type: ignore[override]
+        """That of the leading fit: the first that pools all species in every term, if any does."""
+        return self.fits[self._lead].model
 
     @property
     def seed(self) -> int:
-        return self.fits["msom"].seed
-
-    @property
-    def effects(self) -> pd.DataFrame | None:
-        return self._stack("effects")
-
-    @property
-    def coefficients(self) -> pd.DataFrame:
-        return self._stack("coefficients")
-
-    @property
-    def conclusions(self) -> pd.DataFrame:
-        return self._stack("conclusions")
-
-    @property
-    def community(self) -> pd.DataFrame | None:
-        return self._stack("community")
-
-    @property
-    def presence(self) -> pd.DataFrame:
-        return self._stack("presence")
-
-    @property
-    def richness(self) -> pd.DataFrame:
-        return self._stack("richness")
-
-    @property
-    def occupancy(self) -> pd.DataFrame:
-        return self._stack("occupancy")
-
-    @property
-    def checks(self) -> pd.DataFrame:
-        return self._stack("checks")
+        return self.fits[self._lead].seed
 
     @property
     def disagreements(self) -> pd.DataFrame:
@@ -84,43 +94,25 @@ class Comparison(Sampled):
     @cached_property
     def loo(self) -> pd.DataFrame:
         """PSIS-LOO, best model first. It ranks prediction, not the accuracy of effects."""
-        return rank_models(self._loo_terms)
+        return rank_models({name: fit._loo for name, fit in self.fits.items()}, self._groups[1])
 
     @property
     def loo_terms(self) -> pd.DataFrame:
-        """Each species-site term of `loo`, with its Pareto k."""
+        """Each term of `loo`, which is one species at one unit, with its Pareto k."""
         parts = [
-            self.fits[name]
-            .presence[["model", "species", "site"]]
-            .assign(elpd=terms.elpd.ravel(), pareto_k=terms.pareto_k.ravel())
-            for name, terms in self._loo_terms.items()
+            fit.presence[["model", "species", *self.survey.units]].assign(
+                model=label, elpd=fit._loo.elpd.ravel(), pareto_k=fit._loo.pareto_k.ravel()
+            )
+            for label, fit in self.fits.items()
         ]
         return pd.concat(parts, ignore_index=True).dropna(subset="elpd")
 
-    @cached_property
+    @property
     def detection_check(self) -> pd.DataFrame | None:
-        """The treatment's coefficient on logit detection, and the MSOM's conclusions without
-        (`assumed`) and with it (`allowed`). The last row is the community's mean.
+        """The treatment's coefficient on logit detection, and the leading fit's conclusions without
+        (`assumed`) and with it (`allowed`). Each contrast's last row is the community's mean.
         """
-        if not (treatment := self.formulas.treatment):
-            return None
-        fit = self.detection_fit or self.fits["msom"]
-        rows = fit.coefficients
-        rows = rows[(rows["process"] == "detection") & (rows["term"] == treatment.column)]
-        if rows.empty:  # Other terms of the detection formula already tell the arms apart.
-            return None
-        table = rows.iloc[:-1].drop(columns=["model", "process", "term", "scale"])
-        table = table.reset_index(drop=True)
-        if not self.detection_fit:
-            return table
-        both = [
-            self.fits["msom"].conclusions.assign(model="assumed"),
-            fit.conclusions.assign(model="allowed"),
-        ]
-        stacked = pd.concat(both, ignore_index=True)
-        changed = table["species"].isin(conclusions.disagreements(stacked)["species"])
-        assumed, allowed = (part["conclusion"] for part in both)
-        return table.assign(assumed=assumed, allowed=allowed, changed=changed)
+        return None if self._detection is None else self._detection.drop(columns="kind")
 
     @property
     def findings(self) -> list[str]:
@@ -128,49 +120,78 @@ class Comparison(Sampled):
 
     @property
     def warnings(self) -> list[str]:
-        sentences = [cautions.detection_changes(self.detection_check)]
-        if check := self.detection_fit:
-            assumed = self.fits["msom"].community
+        sentences = []
+        if (check := self.detection_fit) and self._detection is not None:
+            assumed = self.fits[self._lead].community
             assert assumed is not None and check.community is not None
-            sentences.append(cautions.community_rests_on_detection(assumed, check.community))
+            sentences += cautions.on_detection(
+                self._contrasts, self._detection, assumed, check.community, self._lead
+            )
             if check.sampling_problem:
                 sentences.append(f"In the check on detection, {check.sampling_problem}")
-        return [*super().warnings, *filter(None, sentences)]
+        return [*super().warnings, *sentences]
 
     def summary(self, style: Any = "tidy") -> pd.DataFrame:
         """Each model's `Fit.summary`, one below another."""
-        parts = {name: fit.summary(style) for name, fit in self.fits.items()}
-        return pd.concat(parts.values(), ignore_index=True) if style == "tidy" else pd.concat(parts)
+        parts = {label: fit.summary(style) for label, fit in self.fits.items()}
+        if style != "tidy":
+            return pd.concat(parts)
+        return pd.concat(
+            [each.assign(model=name) for name, each in parts.items()], ignore_index=True
+        )
 
     def to_arviz(self, log_likelihood: bool = False) -> dict[str, Any]:
-        """Each model's `Fit.to_arviz`, by name."""
-        return {name: fit.to_arviz(log_likelihood) for name, fit in self.fits.items()}
+        """Each model's `Fit.to_arviz`, by label."""
+        return {label: fit.to_arviz(log_likelihood) for label, fit in self.fits.items()}
 
     @property
     def _fits(self) -> dict[str, Fit]:
         return self.fits
 
     @cached_property
-    def _loo_terms(self) -> dict[str, Loo]:
-        return {
-            name: leave_one_out(fit.model, fit.posterior.draws.coefficients)
-            for name, fit in self.fits.items()
-        }
+    def _groups(self) -> tuple[str, Index]:
+        return independent_groups((fit.model for fit in self.fits.values()), self.survey)
 
-    def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        fits = self.fits | ({DETECTION_CHECK: self.detection_fit} if self.detection_fit else {})
-        records = {}
-        arrays: dict[str, Any] = {}
-        for name, fit in fits.items():
-            records[name], own = fit._contents()
-            arrays |= {f"{name}.{key}": array for key, array in own.items()}
-        return {"seed": self.seed, "fits": records}, arrays
+    @cached_property
+    def _detection(self) -> pd.DataFrame | None:
+        lead, check = self.fits[self._lead], self.detection_fit
+        both = {"assumed": lead.conclusions, "allowed": check.conclusions} if check else {}
+        return detection_table((check or lead).model, (check or lead)._coefficients, both)
+
+    def _page_values(self) -> dict[str, Any]:
+        left_out = findings.on_leaving_out(
+            bool(self.survey.seasons), bool(self.model.random), self._groups[0]
+        )
+        return super()._page_values() | {"detection": self._detection, "left_out": left_out}
+
+    def _contents(self) -> storage.Contents:
+        fits = [*self.fits.values(), *filter(None, [self.detection_fit])]
+        records, arrays = zip(*(fit._contents() for fit in fits), strict=True)
+        record = {
+            "seed": self.seed,
+            "fits": dict(zip(self.fits, records, strict=False)),
+            "detection_fit": records[-1] if self.detection_fit else None,
+        }
+        return record, {f"{n}.{key}": x for n, own in enumerate(arrays) for key, x in own.items()}
 
     @classmethod
     def _from_contents(cls, survey: Survey, record: dict[str, Any], arrays: dict[str, Any]) -> Self:
-        fits = {}
-        for name, stored in record["fits"].items():
-            own = {key.removeprefix(f"{name}."): array for key, array in arrays.items()}
-            fits[name] = Fit._from_contents(survey, stored, own)
-        detection_fit = fits.pop(DETECTION_CHECK, None)
-        return cls(survey, fits["msom"].formulas, fits, detection_fit)
+        records = [*record["fits"].values(), *filter(None, [record["detection_fit"]])]
+        fits = [
+            Fit._from_contents(survey, own, storage.within(arrays, number))
+            for number, own in enumerate(records)
+        ]
+        check = fits.pop() if record["detection_fit"] else None
+        return cls(dict(zip(record["fits"], fits, strict=True)), check)
+
+
+def _has_the_same_records(one: Survey, other: Survey) -> bool:
+    return (
+        one.species.index.equals(other.species.index)
+        and one.units.equals(other.units)
+        and np.array_equal(one.detections, other.detections)
+    )
+
+
+def _question(model: Model) -> object:
+    return model.treatment and (model.treatment.column, model.treatment.contrasts)

@@ -22,7 +22,7 @@ from occstan.words import listed
 
 RECORD = "occstan.json"
 # The format in which each kind is written. Every earlier one must still open.
-FORMATS = {"fit": 1, "mle": 1, "comparison": 1, "design": 1, "study": 2, "samplers": 1}
+FORMATS = {"fit": 2, "mle": 2, "comparison": 2, "design": 2, "study": 2, "samplers": 2, "stan": 1}
 # These replace one another in a folder. Any other result replaces only its own kind.
 FITS = {"fit", "mle", "comparison"}
 UNFINISHED = ".partial-"

@@ -1,7 +1,8 @@
 """Checking what was asked of `fit` and `compare`, before anything is built or sampled."""
 
+import inspect
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any, TypeVar, get_args
 
@@ -12,23 +13,27 @@ from occstan.errors import InputError
 from occstan.inference import jags
 from occstan.inference.sampler import FIT_SAMPLERS, Engine, Sampler
 from occstan.inference.statistics import sufficient_statistics
-from occstan.model.design import Design
-from occstan.model.formulas import Formulas
-from occstan.model.groups import Groups
-from occstan.model.model import MODELS, SMALLEST_GROUP, Model, ModelName
+from occstan.model.building import build_model
+from occstan.model.dataset import Dataset
+from occstan.model.groups import SMALLEST_GROUP, Groups
+from occstan.model.model import MODELS, Model, ModelName
 from occstan.model.priors import Priors
+from occstan.options import FitOptions
 from occstan.readers.read import read_survey
+from occstan.spelling import option
 from occstan.survey.survey import Survey
+from occstan.words import listed
 
 LARGE_LOGITS, LARGE_COEFFICIENTS = 5_000, 500
-# Chains x draws x species x coefficients, for each model: 320 MB.
-MAX_VALUES = 40_000_000
+# Chains x draws x species x coefficients, or x levels of random effects, for each model.
+MAX_VALUES, MAX_RANDOM_VALUES = 40_000_000, 150_000_000
 SEEDS = 2**32
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
-def survey_to_fit(detections: Any, **tables: Any) -> Survey:
+def survey_to_fit(detections: Any, options: FitOptions) -> Survey:
+    tables = {name: getattr(options, name) for name in ("sites", "visits", "species")}
     if not isinstance(detections, Survey):
         return read_survey(detections, **tables)
     if given := [name for name, table in tables.items() if table is not None]:
@@ -36,51 +41,59 @@ def survey_to_fit(detections: Any, **tables: Any) -> Survey:
     return detections
 
 
-def choose_model(
-    name: str | None, survey: Survey, formulas: Formulas, groups: Groups | None
-) -> ModelName:
+def model_of(survey: Survey, options: FitOptions) -> Model:
+    names = list(inspect.signature(build_model).parameters)[1:]
+    return build_model(survey, **{name: getattr(options, name) for name in names})
+
+
+def choose_model(name: str | None, base: Model, groups: Groups | None) -> ModelName:
     if name is None:
-        return "grouped" if groups else "msom" if len(survey.species) >= SMALLEST_GROUP else "ssom"
+        return "grouped" if groups else "msom" if base.species >= SMALLEST_GROUP else "ssom"
     chosen = require_one_of("model", name, (*MODELS, "grouped"))
     if (chosen == "grouped") != bool(groups):
         raise InputError(
-            "The grouped model and --group COLUMN go together. Give --group and leave out --model."
+            f"The grouped model and {option('group')} go together. Give {option('group')} and "
+            f"leave out {option('model')}."
         )
-    if chosen != "ssom" and len(survey.species) == 1:
+    if chosen != "ssom" and base.species == 1:
         raise InputError("With one species there is nothing to pool. Use fit with the model ssom.")
-    if chosen == "hybrid" and not formulas.treatment:
-        raise InputError("With no treatment the hybrid is the MSOM. Give --treatment, or use msom.")
+    if chosen == "hybrid" and not base.treatment:
+        raise InputError(
+            f"With no treatment the hybrid is the MSOM. Give {option('treatment')}, or use msom."
+        )
     return chosen
 
 
 def choose_sampler(
+    model: Model,
+    data: Dataset,
     sampler: Sampler | Mapping[str, Any] | None,
     engine: str | None,
     draws: int | None,
-    *,
-    large: bool = False,
 ) -> Sampler:
-    """The engine's defaults, with what was set laid over them."""
-    given = _settings(Sampler, sampler).model_dump(exclude_unset=True)
+    """The engine's defaults for this model, with what was set laid over them."""
+    given = _settings(Sampler, sampler, "sampler.{}".format).model_dump(exclude_unset=True)
     if engine is not None:
         given["engine"] = require_one_of("engine", engine, get_args(Engine))
     if draws is not None:
         given["draws"] = draws
     default = FIT_SAMPLERS[given.get("engine", "stan")]
-    if large and default.engine == "stan":
+    if model.random:
+        default = default.for_random_effects()
+    if default.engine == "stan" and (model.random or _is_large(data)):
         default = default.but(draws=default.draws // 2)
-    return _settings(Sampler, default.model_dump() | given)
+    return _settings(Sampler, default.model_dump() | given, option)
 
 
-def is_large(survey: Survey, design: Design) -> bool:
+def _is_large(data: Dataset) -> bool:
     """Whether draws are costly enough that the default should be half as many."""
-    statistics = sufficient_statistics(design, survey.detections)
+    statistics = sufficient_statistics(data)
     logits = statistics.detected.size + statistics.visits.size
     return logits > LARGE_LOGITS or statistics.linear.size > LARGE_COEFFICIENTS
 
 
 def choose_priors(priors: Priors | Mapping[str, float] | None) -> Priors:
-    return _settings(Priors, priors)
+    return _settings(Priors, priors, lambda name: option(f"priors.{name}"))
 
 
 def choose_seed(seed: int | None) -> int:
@@ -99,28 +112,48 @@ def choose_cores(cores: int | None) -> int:
     return int(cores)
 
 
-def refuse_for_mle(model: str | None, engine: str | None, **others: object) -> None:
-    given = [name for name, value in others.items() if value is not None]
-    given += [f"the model {model}"] * (str(model).lower() not in ("none", "ssom"))
-    given += [f"the engine {engine}"] * (str(engine).lower() not in ("none", "stan"))
+def refuse_for_mle(model: Model, options: FitOptions) -> None:
+    names = ("group", "priors", "sampler", "draws")
+    given = [f"the {name}" for name in names if getattr(options, name) is not None]
+    given += [f"the model {options.model}"] * (str(options.model).lower() not in ("none", "ssom"))
+    given += [f"the engine {options.engine}"] * (
+        str(options.engine).lower() not in ("none", "stan")
+    )
     if given:
         raise InputError(
             "Maximum likelihood fits each species alone, with no priors or draws, so it cannot "
             f"use {given[0]}. Leave that out, or use the method bayes."
         )
-
-
-def require_room(model: Model, sampler: Sampler) -> None:
-    if sampler.engine == "jags":
-        jags.require_room(model)
-    species, coefficients = len(model.detections), len(model.design.coefficients)
-    each_draw = sampler.chains * species * coefficients
-    if each_draw * sampler.draws > MAX_VALUES:
-        raise InputError(
-            f"{sampler.chains} chains x {sampler.draws:,} draws x {species:,} species "
-            f"x {coefficients} coefficients is over the limit of {MAX_VALUES:,} "
-            f"values. Keep at most {MAX_VALUES // each_draw:,} draws, or use fewer terms."
+    if model.random:
+        terms = listed(term.name for _, term in model.random)
+        others = f" To fit one season alone, name it with {option('season')}." * any(
+            "season" in term.columns for _, term in model.random
         )
+        if model.treatment and model.treatment.plots:
+            others += (
+                " If the sites are independent, leave such terms out and add "
+                f"{option('independent_sites', True)}."
+            )
+        raise InputError(
+            f"Maximum likelihood cannot fit random effects, and this model has {terms}. Leave out "
+            f"{option('method', 'mle')}, to fit it with priors.{others}"
+        )
+
+
+def require_room(model: Model, data: Dataset, sampler: Sampler) -> None:
+    if sampler.engine == "jags":
+        jags.require_room(data)
+    for what, width, limit in [
+        ("coefficients", sum(term.width for _, term in model.terms), MAX_VALUES),
+        ("levels of random effects", sum(t.width for _, t in model.random), MAX_RANDOM_VALUES),
+    ]:
+        each_draw = sampler.chains * model.species * width
+        if each_draw * sampler.draws > limit:
+            raise InputError(
+                f"{sampler.chains} chains x {sampler.draws:,} draws x {model.species:,} species "
+                f"x {width:,} {what} is over the limit of {limit:,} values. Keep at most "
+                f"{limit // each_draw:,} draws, or use fewer terms."
+            )
 
 
 def require_one_of(what: str, value: str, choices: tuple[Any, ...]) -> Any:
@@ -129,10 +162,10 @@ def require_one_of(what: str, value: str, choices: tuple[Any, ...]) -> Any:
     return value.lower()
 
 
-def _settings(kind: type[Settings], given: Any) -> Settings:
+def _settings(kind: type[Settings], given: Any, spell: Callable[[str], str]) -> Settings:
     try:
         return kind.model_validate({} if given is None else given)
     except ValidationError as error:
         problem = error.errors()[0]
-        name = ".".join([kind.__name__.lower(), *map(str, problem["loc"])])
+        name = spell(str(problem["loc"][0])) if problem["loc"] else f"The {kind.__name__.lower()}"
         raise InputError(f"{name} cannot be {problem['input']!r}. {problem['msg']}.") from error

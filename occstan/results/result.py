@@ -1,7 +1,7 @@
 """What every answer about a survey can do: print itself, draw itself, and be saved."""
 
-import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -9,11 +9,13 @@ import pandas as pd
 
 from occstan.errors import InputError
 from occstan.files import write_csv
-from occstan.model.formulas import PROCESSES, Formulas
+from occstan.model.model import Model
 from occstan.posterior.curves import curve_covariates
-from occstan.report.findings import describe_survey
-from occstan.results import storage
-from occstan.results.folder import check_folder, writing
+from occstan.posterior.structure import contrast_table
+from occstan.report.allocation import describe_survey
+from occstan.results import format1, storage
+from occstan.results.folder import Record
+from occstan.results.saveable import Saveable
 from occstan.survey.survey import Survey
 from occstan.words import paragraphs
 
@@ -24,16 +26,24 @@ if TYPE_CHECKING:
 MAX_CSV_ROWS = 1_000_000
 PRINTED_ROWS = 60
 MAX_CURVES = 6
+FIGURES = ("effects", "occupancy", "seasons")
 
 
-class Result(ABC):
+def describe(model: Model, survey: Survey) -> str:
+    """The survey's size, how it was treated, and the random effects that the model has."""
+    counts = {"species": len(survey.species), "site": len(survey.sites)}
+    counts |= {"season": len(survey.seasons), "visit": len(survey.visits)}
+    contrasts = contrast_table(model.treatment, survey) if model.treatment else None
+    return describe_survey(counts, contrasts, [term.columns for term in model.occupancy.random])
+
+
+class Result(Saveable):
     """The base of `Fit`, `MleFit` and `Comparison`."""
 
-    kind: ClassVar[str]
     # The attributes that are saved as tables, where they are not None.
     table_names: ClassVar[tuple[str, ...]]
     survey: Survey
-    formulas: Formulas
+    model: Model
 
     @property
     @abstractmethod
@@ -62,13 +72,17 @@ class Result(ABC):
         """The fit whose curves the report shows."""
         return self
 
-    @property
-    def _species(self) -> pd.DataFrame:
-        counts = self.survey.detection_counts
-        return pd.DataFrame({"species": self.survey.species.index, "detections": counts})
+    @cached_property
+    def _contrasts(self) -> Any:
+        """A row for each contrast; None with no treatment."""
+        return contrast_table(self.model.treatment, self.survey) if self.model.treatment else None
+
+    def _figures(self) -> dict[str, "Figure"]:
+        """Those that are saved as files, by name, with that of `plot` first."""
+        return {"effects" if self.model.treatment else "occupancy": self.plot()}
 
     @abstractmethod
-    def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _contents(self) -> storage.Contents:
         """What is saved beside the survey: plain values, and arrays."""
 
     @classmethod
@@ -78,34 +92,33 @@ class Result(ABC):
 
     def report(self) -> str:
         """One self-contained HTML page."""
-        return self._page(self.plot())
+        return self._page(self._figures())
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the tables, figure and report, and all that `occstan.load` needs.
+    def _record(self) -> Record:
+        return {"survey": storage.survey_record(self.survey), **self._contents()[0]}
 
-        An earlier result in the folder is replaced. Other files there are left alone.
-        """
+    def _write(self, folder: Path) -> None:
         from occstan.report.figures.style import save
 
-        values, arrays = self._contents()
-        record = {"kind": self.kind, "survey": storage.survey_record(self.survey), **values}
-        with writing(Path(folder).expanduser(), self._file_names(), record) as new:
-            storage.store(new, self.survey, arrays)
-            for name in self.table_names:
-                if (table := getattr(self, name)) is None:
-                    continue
-                if len(table) > MAX_CSV_ROWS:
-                    table.to_parquet(new / f"{name}.parquet", index=False)
-                else:
-                    write_csv(table, new / f"{name}.csv")
-            figure = self.plot()
-            save(figure, new / ("effects.png" if self.formulas.treatment else "occupancy.png"))
-            (new / "report.html").write_text(self._page(figure), encoding="utf-8")
+        storage.store(folder, self.survey, self._contents()[1])
+        for name in self.table_names:
+            if (table := getattr(self, name)) is None:
+                continue
+            if len(table) > MAX_CSV_ROWS:
+                table.to_parquet(folder / f"{name}.parquet", index=False)
+            else:
+                write_csv(table, folder / f"{name}.csv")
+        figures = self._figures()
+        for name, figure in figures.items():
+            save(figure, folder / f"{name}.png")
+        (folder / "report.html").write_text(self._page(figures), encoding="utf-8")
 
     @classmethod
-    def open(cls, folder: Path, record: dict[str, Any]) -> Self:
+    def open(cls, folder: Path, record: Record) -> Self:
         try:
             survey, arrays = storage.restore(folder, record)
+            if record["format"] == 1:
+                record, arrays = format1.upgrade(survey, record, arrays)
             return cls._from_contents(survey, record, arrays)
         except (KeyError, TypeError, ValueError, OSError) as error:
             raise InputError(
@@ -114,42 +127,45 @@ class Result(ABC):
             ) from error
 
     @classmethod
-    def check_folder(cls, folder: str | os.PathLike[str]) -> None:
-        """Refuse, before any work is done, a folder that `save` would refuse."""
-        check_folder(Path(folder).expanduser(), cls._file_names(), cls.kind)
-
-    @classmethod
     def _file_names(cls) -> list[str]:
         tables = [name + suffix for name in cls.table_names for suffix in (".csv", ".parquet")]
-        return [*tables, "effects.png", "occupancy.png", "report.html", *storage.STORED_FILES]
+        return [*tables, *(f"{name}.png" for name in FIGURES), "report.html", *storage.STORED_FILES]
 
-    def _page(self, figure: "Figure") -> str:
+    def _page(self, figures: dict[str, "Figure"]) -> str:
         from occstan.report.render import render
 
         along = [
-            (covariate, process)
-            for process in PROCESSES
-            for covariate in curve_covariates(self.formulas, process)
+            (covariate, submodel.process)
+            for submodel in self.model.submodels
+            for covariate in curve_covariates(submodel)
         ]
         return render(
             f"{self.kind}.html",
             result=self,
-            about=describe_survey(self.survey, self.formulas),
-            treatment=self.formulas.treatment,
-            main_figure=figure,
+            about=describe(self.model, self.survey),
+            treatment=self.model.treatment,
+            contrasts=self._contrasts,
+            main_figure=next(iter(figures.values())),
+            figures=figures,
             curves={pair: self._curves_from.plot_curves(*pair) for pair in along[:MAX_CURVES]},
             curves_left_out=along[MAX_CURVES:],
             **self._page_values(),
         )
 
+    def _shown(self) -> tuple[str, pd.DataFrame]:
+        """The overview, which names its contrasts only if there are several."""
+        title, table = self._overview()
+        is_one = "contrast" in table and len(self._contrasts) == 1
+        return title, table.drop(columns="contrast") if is_one else table
+
     def __repr__(self) -> str:
-        title, overview = self._overview()
+        title, overview = self._shown()
         with pd.option_context("display.unicode.east_asian_width", True):
             table = overview.to_string(
                 index=False, float_format="{:z.3f}".format, na_rep="", max_rows=PRINTED_ROWS
             )
         texts = [
-            describe_survey(self.survey, self.formulas),
+            describe(self.model, self.survey),
             *self.findings,
             *(f"Warning: {text}" for text in self.warnings),
             *(f"Note: {text}" for text in self.survey.notes),
@@ -160,10 +176,10 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         from occstan.report.render import render
 
-        title, overview = self._overview()
+        title, overview = self._shown()
         return render(
             "notebook.html",
-            about=describe_survey(self.survey, self.formulas),
+            about=describe(self.model, self.survey),
             findings=self.findings,
             warnings=[*self.warnings, *self.survey.notes],
             title=title

@@ -1,4 +1,4 @@
-"""Surveys and arrays on disk, in formats that hold data only: Parquet and NumPy's, never pickle."""
+"""Surveys and draws on disk, in formats that hold data only: Parquet and NumPy's, never pickle."""
 
 from pathlib import Path
 from typing import Any
@@ -7,18 +7,27 @@ import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.results.folder import checksum
+from occstan.inference.chains import Chains
+from occstan.inference.run import Run
+from occstan.inference.sampler import Sampler
+from occstan.model.dataset import Dataset
+from occstan.model.draws import Draws, Parameter
+from occstan.model.model import Model
+from occstan.results.folder import Record, checksum
 from occstan.survey.survey import Survey
 
 FRAMES = ("species", "sites", "visits")
 STORED_FILES = ("arrays.npz", "survey.npz", *(f"survey-{name}.parquet" for name in FRAMES))
+# What is saved beside the survey: plain values, and arrays.
+Contents = tuple[Record, dict[str, Any]]
 
 
-def survey_record(survey: Survey) -> dict[str, Any]:
+def survey_record(survey: Survey) -> Record:
     return {
         "notes": list(survey.notes),
         "problems": dict(survey.problems),
         "kinds": dict(survey.kinds),
+        "seasons": list(survey.seasons),
     }
 
 
@@ -29,7 +38,7 @@ def store(folder: Path, survey: Survey, arrays: dict[str, Any]) -> None:
         getattr(survey, name).to_parquet(folder / f"survey-{name}.parquet")
 
 
-def restore(folder: Path, record: dict[str, Any]) -> tuple[Survey, dict[str, Any]]:
+def restore(folder: Path, record: Record) -> tuple[Survey, dict[str, Any]]:
     for name in STORED_FILES:
         if not (folder / name).is_file() or checksum(folder / name) != record["files"][name]:
             raise InputError(
@@ -47,6 +56,40 @@ def restore(folder: Path, record: dict[str, Any]) -> tuple[Survey, dict[str, Any
             notes=tuple(described["notes"]),
             problems=described["problems"],
             kinds=described["kinds"],
+            seasons=tuple(described.get("seasons", ())),
         )
     with np.load(folder / "arrays.npz", allow_pickle=False) as stored:
         return survey, dict(stored)
+
+
+def run_contents(run: Run) -> Contents:
+    record = {
+        "model": run.model.record(),
+        "sampler": run.sampler.model_dump(),
+        "divergences": int(run.chains.divergences),
+    }
+    arrays = {name: run.draws[key] for key, name in array_names(run.model).items()}
+    return record, arrays | {"effects": run.effects}  # Slow to compute again if units all differ.
+
+
+def restore_run(survey: Survey, record: Record, arrays: dict[str, Any]) -> Run:
+    model = Model.from_record(record["model"])
+    draws = Draws({key: arrays[name] for key, name in array_names(model).items()})
+    sampler, chains = Sampler(**record["sampler"]), Chains(draws, record["divergences"])
+    return Run(model, Dataset.of(model, survey), sampler, chains, arrays["effects"])
+
+
+def array_names(model: Model) -> dict[Parameter, str]:
+    """As in `occupancy.2.mean`. A term goes by its number, since its name is the user's text."""
+    numbers = {
+        (each.process, term.name): number
+        for each in model.submodels
+        for number, term in enumerate(each.all_terms)
+    }
+    return {key: f"{key.process}.{numbers[key[:2]]}.{key.kind}" for key in model.parameters()}
+
+
+def within(arrays: dict[str, Any], prefix: object) -> dict[str, Any]:
+    """One fit's arrays, out of a comparison's."""
+    start = f"{prefix}."
+    return {key.removeprefix(start): x for key, x in arrays.items() if key.startswith(start)}

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Self, TypeVar
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from occstan.model.design import Array
+from occstan.model.arrays import Array
+from occstan.model.model import WHOLE_COMMUNITY
 
 T = TypeVar("T")
-WHOLE_COMMUNITY = "all"
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -62,7 +62,7 @@ class Group(Section):
 
     @property
     def moments(self) -> Array:
-        """Means, then standard deviations, in the order of a design's coefficients."""
+        """Means, then standard deviations, in the order of the model's coefficients."""
         normals = (self.occupancy, self.effect, self.detection)
         return np.array([[normal.mean for normal in normals], [normal.sd for normal in normals]])
 

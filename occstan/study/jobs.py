@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from occstan.inference.engines import prepare, versions
 from occstan.inference.sampler import Engine
-from occstan.model.model import ModelName
 from occstan.study.replicate import Block, Fitting, Replicate, fit_replicate
 
 # The columns of each table, as plain arrays: a DataFrame would cost more than the simulation.
@@ -47,7 +46,7 @@ def run_job(job: Job) -> Tables:
 
 
 @cache
-def prepare_worker(engine: Engine, models: tuple[ModelName, ...]) -> dict[str, str]:
+def prepare_worker(engine: Engine, models: tuple[str, ...]) -> dict[str, str]:
     """Make this process ready to fit, and give the versions that it will use."""
     prepare(engine, models)
     return versions(engine)

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
-from occstan.model.design import Array
+from occstan.model.arrays import Array
 from occstan.study.settings import Thresholds
 
 ACCURACY = ("rmse", "coverage", "width", "type1", "type2", "pcc")

@@ -11,14 +11,17 @@ from numpy.typing import NDArray
 
 from occstan.errors import SamplingError
 from occstan.inference.diagnostics import gelman_rubin
-from occstan.inference.run import Posterior
+from occstan.inference.run import Run
 from occstan.inference.sampler import Sampler
-from occstan.inference.stopping import STUDY_STANDARD, sample_posterior
-from occstan.model.design import Array, Design
+from occstan.inference.stopping import STUDY_STANDARD, sample_to_standard
+from occstan.inference.summary import summarise
+from occstan.model.arrays import Array
+from occstan.model.dataset import Dataset
+from occstan.model.draws import Parameter
+from occstan.model.groups import Groups
 from occstan.model.model import Model, ModelName
 from occstan.model.priors import Priors
 from occstan.study.clock import cpu_seconds
-from occstan.study.community import WHOLE_COMMUNITY
 
 # Some rows of a table. Each column is an array, or one value that holds for all the rows.
 Block = dict[str, Any]
@@ -35,21 +38,21 @@ class Replicate:
     """A simulated survey and the truth behind it.
 
     Attributes:
-        design: as the models are to be fitted. It must have a treatment.
-        effects: each species' true treatment effect.
+        model: which each of those to be fitted pools in its own way. It must have a treatment.
+        effects: the true ones, contrast x species.
         seed: the seed from which each model's is made.
         labels: the group in which the grouped model pools each species.
         traits: further columns for the species' rows, such as their true coefficients.
-        community: true means and sds (2 x coefficient) by label, and for `WHOLE_COMMUNITY`.
+        community: each community's true means and sds, by its name.
     """
 
-    design: Design
-    detections: NDArray[np.int8]
+    model: Model
+    data: Dataset
     effects: Array
     seed: int
     labels: NDArray[np.str_] | None = None
     traits: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    community: Mapping[str, Array] = field(default_factory=dict)
+    community: Mapping[str, Mapping[Parameter, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -70,98 +73,106 @@ class Fitting:
 
 def fit_replicate(replicate: Replicate, fitting: Fitting) -> Iterator[tuple[str, Block]]:
     """Blocks of rows, each with the name of its table: effects, communities or fits."""
-    counts = np.count_nonzero(replicate.detections == 1, axis=1)
+    counts = np.count_nonzero(replicate.data.detections == 1, axis=1)
     kept = counts > 0 if fitting.drop_undetected else np.ones(len(counts), dtype=bool)
     species = {
         "species_id": np.arange(1, len(counts) + 1),
         **replicate.traits,
         "detections": counts,
-        "truth": replicate.effects,
     }
+    base = replace(replicate.model, species=int(kept.sum()), priors=fitting.priors)
+    data = replace(replicate.data, detections=replicate.data.detections[kept])
     for name in fitting.models:
         started = cpu_seconds()
-        groups, index = np.array([WHOLE_COMMUNITY]), None
-        if name == "grouped":
-            assert replicate.labels is not None
-            groups, index = np.unique(replicate.labels[kept], return_inverse=True)
-        posterior, status, reason = None, "undetected", ""
+        run, status, reason = None, "undetected", ""
         if kept.any():
-            model = Model(name, replicate.design, replicate.detections[kept], fitting.priors, index)
+            model = base.pooled_as(name, _groups(replicate, kept) if name == "grouped" else None)
             # Stan takes seeds below 2**31.
             seed = zlib.crc32(f"{replicate.seed} {name}".encode()) >> 1
             try:
-                posterior, status = _sample(model, fitting.sampler, seed), "fitted"
+                run, status = _sample(model, data, fitting.sampler, seed), "fitted"
             except SamplingError as error:
                 status, reason = "failed", str(error)
         outcome = {
             "model": name,
             "status": status,
             "reason": reason,
-            "divergences": posterior.draws.divergences if posterior else 0,
+            "divergences": run.chains.divergences if run else 0,
         }
         statuses = {"status": np.where(kept, status, "undetected")}
-        yield "effects", outcome | statuses | species | _estimates(posterior, kept)
-        if fitting.mean_effect:
-            yield "mean_effects", outcome | _mean_effect(species, posterior, kept)
-        if posterior and name != "ssom":
-            yield "communities", {"model": name} | _community(replicate, posterior, groups)
+        estimates = _estimates(run.effect_draws, run.effect_summary) if run else {}
+        for contrast, truth in enumerate(replicate.effects):
+            rows = outcome | {"contrast": contrast}
+            own = {key: each.reshape(-1, base.species)[contrast] for key, each in estimates.items()}
+            yield "effects", rows | statuses | species | {"truth": truth} | _spread(own, kept)
+            if fitting.mean_effect:
+                yield "mean_effects", rows | _mean_effect(counts, truth[kept], run, contrast)
+        if run and run.model.communities:
+            yield "communities", {"model": name} | _communities(replicate, run)
         cost = {
-            "species_fitted": int(kept.sum()) if posterior else 0,
-            "rerun": posterior is not None and posterior.sampler != fitting.sampler,
+            "species_fitted": base.species if run else 0,
+            "rerun": run is not None and run.sampler != fitting.sampler,
             "cpu_seconds": cpu_seconds() - started,
         }
         yield "fits", outcome | cost
 
 
-def _sample(model: Model, sampler: Sampler, seed: int) -> Posterior:
+def _groups(replicate: Replicate, kept: NDArray[np.bool_]) -> Groups:
+    assert replicate.labels is not None
+    names, index = np.unique(replicate.labels[kept], return_inverse=True)
+    return Groups(column="label", names=names.tolist(), index=index.tolist())
+
+
+def _sample(model: Model, data: Dataset, sampler: Sampler, seed: int) -> Run:
     """A failure that the machine caused must not be kept as the model's, so it is tried again.
 
     The seed stays the same: a failure of the fit itself repeats, and nothing is drawn anew.
     """
     started = time.monotonic()
     try:
-        return sample_posterior(model, sampler, seed, standard=STUDY_STANDARD)
+        return sample_to_standard(model, data, sampler, seed, standard=STUDY_STANDARD)
     except SamplingError:
         # A timeout stands, unless it came so late that the whole run must have been suspended.
         if sampler.timeout and 0 <= time.monotonic() - started - sampler.timeout < LATE_SECONDS:
             raise
-    return sample_posterior(model, sampler, seed, standard=STUDY_STANDARD)
+    return sample_to_standard(model, data, sampler, seed, standard=STUDY_STANDARD)
 
 
-def _estimates(posterior: Posterior | None, kept: NDArray[np.bool_]) -> Block:
-    """The posterior of each species' effect, and NaN for those that were not fitted."""
+def _estimates(draws: Array, summary: dict[str, Array]) -> dict[str, Array]:
+    return summary | {"gelman_rubin": gelman_rubin(draws)}
+
+
+def _spread(estimates: dict[str, Array], kept: NDArray[np.bool_]) -> Block:
+    """Over all the species, with NaN for those that were not fitted."""
     names = (*SUMMARIES, "gelman_rubin")
     values = np.full((len(names), len(kept)), np.nan)
-    if posterior:
-        summary = posterior.effect_summary
-        assert summary is not None and posterior.effects is not None
-        values[:, kept] = [*(summary[name] for name in SUMMARIES), gelman_rubin(posterior.effects)]
+    if estimates:
+        values[:, kept] = [estimates[name] for name in names]
     return dict(zip(names, values, strict=True))
 
 
-def _mean_effect(species: Block, posterior: Posterior | None, kept: NDArray[np.bool_]) -> Block:
-    if posterior and posterior.effects is not None:
-        posterior = replace(posterior, effects=posterior.effects.mean(axis=2, keepdims=True))
+def _mean_effect(counts: Array, truth: Array, run: Run | None, contrast: int) -> Block:
+    estimates = {}
+    if run:
+        means = run.effects[:, :, contrast].mean(axis=2, keepdims=True)
+        estimates = _estimates(means, summarise(means))
     return {
         "species_id": MEAN_EFFECT,
-        "detections": species["detections"].sum(),
-        "truth": species["truth"][kept].mean() if kept.any() else np.nan,
-        **_estimates(posterior, np.array([True])),
+        "detections": counts.sum(),
+        "truth": truth.mean() if len(truth) else np.nan,
+        **_spread(estimates, np.array([True])),
     }
 
 
-def _community(replicate: Replicate, posterior: Posterior, groups: NDArray[np.str_]) -> Block:
+def _communities(replicate: Replicate, run: Run) -> Block:
     """A row for the mean and for the sd of each coefficient that was pooled, in each group."""
-    pooled = ~np.isnan(posterior.draws.community[0, 0])
-    group, parameter, coefficient = np.nonzero(pooled)
-    unknown = np.full(pooled.shape[1:], np.nan)
-    process, term = np.array(replicate.design.coefficients)[coefficient].T
-    summary = posterior.community_summary
-    return {
-        "group": groups[group],
-        "process": process,
-        "term": term,
-        "parameter": np.array(["mean", "sd"])[parameter],
-        "truth": np.array([replicate.community.get(name, unknown) for name in groups])[pooled],
-        **{name: summary.get(name, np.empty(0)) for name in SUMMARIES},
-    }
+    (quantities, summary), names = run.community_summary, list(run.model.communities)
+    groups = [names[each.subject] for each in quantities]
+    keys = [Parameter(each.process, each.term, each.kind) for each in quantities]
+    truth = [
+        replicate.community.get(g, {}).get(k, np.nan) for g, k in zip(groups, keys, strict=True)
+    ]
+    columns = dict(zip(("process", "term", "parameter"), np.array(keys).T, strict=True))
+    columns |= {"group": np.array(groups), "truth": np.array(truth), **summary}
+    order = np.argsort([each.subject for each in quantities], kind="stable")
+    return {name: column[order] for name, column in columns.items()}

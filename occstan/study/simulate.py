@@ -2,35 +2,43 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from occstan.model.design import Array, Design, Process
+from occstan.model.arrays import Array
+from occstan.model.dataset import Dataset
+from occstan.model.draws import Kind, Parameter
 from occstan.model.effects import treatment_effects
+from occstan.model.model import WHOLE_COMMUNITY, Model
 from occstan.model.simulate import simulate_detections
-from occstan.model.treatment import ARM_VALUES, Coding
-from occstan.study.community import WHOLE_COMMUNITY, Scenario
+from occstan.model.submodel import Submodel
+from occstan.model.term import Term
+from occstan.model.treatment import Arms, Coding, Contrast, Treatment, arm_codes
+from occstan.model.vectors import as_draws
+from occstan.study.community import Scenario
 from occstan.study.replicate import Replicate
+
+MOMENTS: tuple[Kind, ...] = ("mean", "sd")
 
 
 @lru_cache(maxsize=256)
-def balanced_design(sites: int, visits: int, coding: Coding) -> Design:
+def balanced(species: int, sites: int, visits: int, coding: Coding) -> tuple[Model, Dataset]:
     """Half of the sites treated (rounded down), each visited equally often, with no covariates."""
-    control, treated = (np.tile([1.0, arm], (sites, 1)) for arm in ARM_VALUES[coding])
-    is_treated = np.arange(sites) >= sites - sites // 2
-    names = ("intercept", "treatment")
-    return Design(
-        occupancy=Process(
-            np.where(is_treated[:, None], treated, control), names, names, (False, True)
-        ),
-        detection=Process(np.ones((sites * visits, 1)), names[:1], names[:1], (False,)),
-        visit_site=np.repeat(np.arange(sites), visits),
-        arms=(control, treated),
+    arms = Arms(name="treatment", levels=("0", "1"), coding=coding)
+    model = Model(
+        Submodel("occupancy", terms=(Term(), Term(variables=(arms,)))),
+        Submodel("detection"),
+        species,
+        treatment=Treatment(variable=arms, contrasts=(Contrast(control="0", treated="1"),)),
     )
+    units = pd.DataFrame({arms.name: (np.arange(sites) >= sites - sites // 2).astype(int)})
+    visit_unit = np.repeat(np.arange(sites), visits)
+    return model, Dataset.of_tables(model, units, units.iloc[visit_unit, :0], visit_unit)
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,9 @@ class Cell:
         groups = self.scenario.groups
         mean, sd = groups[0].effect.mean, groups[0].effect.sd
         if len(groups) > 1:
-            mean, sd = self._community_moments[WHOLE_COMMUNITY][:, 1].round(6).tolist()
+            whole = self._community_truth[WHOLE_COMMUNITY]
+            keys = [Parameter("occupancy", "treatment", kind) for kind in MOMENTS]
+            mean, sd = np.round([whole[key] for key in keys], 6).tolist()
         return {
             "species": self.species,
             "sites": self.sites,
@@ -72,13 +82,15 @@ class Cell:
         deviates = rng.standard_normal(mean.shape)
         coefficients = mean + sd * deviates
         # The true intercept is the control arm's, however the treatment is coded for the fit.
-        true_design = balanced_design(self.sites, self.visits, "dummy")
+        true = balanced(self.species, self.sites, self.visits, "dummy")
+        truth = as_draws(true[0], {"coefficients": coefficients}, ())
+        model, data = balanced(self.species, self.sites, self.visits, self.coding)
         names = np.array([group.name for group in self.scenario.groups])
         labels = names[self._mislabel(label_seed)]
         return Replicate(
-            design=balanced_design(self.sites, self.visits, self.coding),
-            detections=simulate_detections(true_design, coefficients, rng),
-            effects=treatment_effects(true_design, coefficients),
+            model=model,
+            data=replace(data, detections=simulate_detections(*true, truth, rng)),
+            effects=treatment_effects(*true, truth),
             seed=int(fit_seed.generate_state(1)[0]),
             labels=labels,
             traits={
@@ -89,7 +101,7 @@ class Cell:
                 "true_detection": coefficients[:, 2],
                 "occupancy_quantile": np.where(sd[:, 0] > 0, ndtr(deviates[:, 0]), 0.5),
             },
-            community=self._community_moments,
+            community=self._community_truth,
         )
 
     @cached_property
@@ -109,18 +121,24 @@ class Cell:
         return np.array([group.moments for group in self.scenario.groups])
 
     @cached_property
-    def _community_moments(self) -> dict[str, Array]:
+    def _community_truth(self) -> dict[str, dict[Parameter, float]]:
         """The true means and sds of each group and of their mixture, as the fit codes them."""
         mean, sd = self._group_moments.transpose(1, 0, 2).copy()
-        mean[:, 0] -= ARM_VALUES[self.coding][0] * mean[:, 1]
-        sd[:, 0] = np.hypot(sd[:, 0], ARM_VALUES[self.coding][0] * sd[:, 1])
+        control = arm_codes(2, self.coding)[0, 0]
+        mean[:, 0] -= control * mean[:, 1]
+        sd[:, 0] = np.hypot(sd[:, 0], control * sd[:, 1])
         share = np.bincount(self._groups, minlength=len(mean)) / self.species
         whole = [share @ mean, np.sqrt(share @ (sd**2 + (mean - share @ mean) ** 2))]
         moments = {
             group.name: np.array([mean[index], sd[index]])
             for index, group in enumerate(self.scenario.groups)
         }
-        return moments | {WHOLE_COMMUNITY: np.array(whole)}
+        terms = balanced(self.species, self.sites, self.visits, self.coding)[0].terms
+        keys = [Parameter(process, term.name, kind) for kind in MOMENTS for process, term in terms]
+        return {
+            name: dict(zip(keys, values.ravel().tolist(), strict=True))
+            for name, values in (moments | {WHOLE_COMMUNITY: np.array(whole)}).items()
+        }
 
     def _mislabel(self, seed: np.random.SeedSequence) -> NDArray[np.intp]:
         """Each species' label: its own group, or for the scenario's share any other one."""

@@ -1,4 +1,5 @@
-    // Sets `coefficients` from `raw`, with the density that makes each row normal(location, scale).
+    // Needs `raw`, `location`, `scale` and `ones`. Sets `coefficients`, and adds the density of
+    // coefficients[k] ~ normal(location, scale).
     //
     // If a species' log-likelihood were pull * b - information * b^2 / 2, its `mixed` would be
     // standard normal whatever the location and scale. So the sampler meets no funnel: a
@@ -6,8 +7,9 @@
     matrix[K, P] mixed = raw * mixing;
     matrix[K, P] narrowing = sqrt(diag_post_multiply(information, square(scale)) + 1);
     matrix[K, P] slope = pull - diag_post_multiply(information, location);
-    matrix[K, P] z = (diag_post_multiply(slope, scale) ./ narrowing + mixed) ./ narrowing;
-    coefficients = diag_post_multiply(ones, location) + diag_post_multiply(z, scale);
+    matrix[K, P] deviate = (diag_post_multiply(slope, scale) ./ narrowing + mixed) ./ narrowing;
+    coefficients = diag_post_multiply(ones, location) + diag_post_multiply(deviate, scale);
 
-    // z ~ std_normal(), and the Jacobian of raw -> z.
-    jacobian += -0.5 * sum(square(z)) - sum(log(narrowing));
+    // deviate ~ std_normal(), and the Jacobian of raw -> deviate. Only `jacobian` can be added to
+    // in this block, and the deviates do not outlive it.
+    jacobian += -0.5 * sum(square(deviate)) - sum(log(narrowing));

@@ -1,17 +1,19 @@
-  // The survey, as sufficient statistics: see occstan/model/statistics.py.
+  // Needs nothing. Declares the data of every fast program; occstan/inference/stan_data.py fills it.
+
+  // The survey, as sufficient statistics: see occstan/inference/statistics.py.
   int<lower=1> K;                         // species
   int<lower=2> P;                         // coefficients: occupancy's, then detection's
-  int<lower=1> C;                         // classes of sites that are alike
+  int<lower=1> C;                         // classes of units that are alike
   int<lower=1> V;                         // slots: visits that are alike
   int<lower=0> R;                         // 0 if the classes share their slots
   array[R] int<lower=1, upper=C> rounds;  // a round has one slot of each of the first classes
-  matrix<lower=0>[R ? 0 : V, C] made;     // one site's visits in each shared slot
+  matrix<lower=0>[R ? 0 : V, C] made;     // one unit's visits in each shared slot
   matrix[P, C + V] covariates;            // of occupancy by class, then of detection by slot
-  matrix<lower=0>[K, C + V] counts;       // sites by class, then one site's visits (or 1) by slot
-  matrix<lower=0>[K, C] detected;         // sites at which the species was detected
+  matrix<lower=0>[K, C + V] counts;       // units by class, then one unit's visits (or 1) by slot
+  matrix<lower=0>[K, C] detected;         // units at which the species was detected
   matrix<lower=0>[K, C] undetected;
-  matrix[K, P] linear;                    // covariates, summed over detected sites and detections
-  real<lower=0> overflow_bound;           // below it, no logit can pass 700
+  matrix[K, P] linear;                    // covariates, summed over detected units and detections
+  real<lower=0> overflow_bound;           // below it, no part of a logit can pass 350
 
   // Priors and pooling.
   real<lower=0> coefficient_sd;
@@ -22,7 +24,7 @@
   matrix[M, P] pooled;                    // 1 where a mu belongs to a coefficient, else 0
   matrix[S, P] shares;                    // the same for each sigma
 
-  // The sampler's coordinates, from occstan/model/approximation.py. They change its speed only.
+  // The sampler's coordinates, from occstan/inference/approximation.py. They change only speed.
   matrix<lower=0>[K, P] information;
   matrix[K, P] pull;
   matrix[P, P] mixing;

@@ -1,14 +1,14 @@
-  // The likelihood of `coefficients`, with the occupancy states z summed out. With eta and nu the
-  // logits of occupancy and detection, softplus(a) = log(1 + exp(a)), and L the sum of
-  // softplus(nu) over its visits, a site adds
+  // Needs `logits`, `may_overflow` and `coefficients`. Adds the likelihood, with z summed out.
+  //
+  // A unit's likelihood is psi * prod(p^y * (1 - p)^(1 - y)), plus 1 - psi if no y is 1. With
+  // eta = logit(psi), nu = logit(p), softplus(a) = log(1 + exp(a)) and L the sum of softplus(nu)
+  // over its visits, log(psi) is eta - softplus(eta) and log(1 - p) is -softplus(nu). So it adds
   //   if detected:  eta - softplus(eta) + sum(y .* nu) - L
   //   if not:       softplus(eta - L) - softplus(eta)
+  // The parts that are linear in eta and nu are summed beforehand, in `linear`.
   //
   // Eigen vectorises exp and log but not log1p_exp, which is kept for when exp could overflow.
   // Every matrix must stay a struct of arrays, which calling a function of our own would undo.
-  int may_overflow = dot_self(rows_dot_self(coefficients)) > overflow_bound;
-
-  matrix[K, C + V] logits = coefficients * covariates;  // eta by class, then nu by slot
   matrix[K, C + V] softplus;
   if (may_overflow) {
     softplus = counts .* log1p_exp(logits);

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from itertools import cycle
 from typing import Any
 
 import pandas as pd
@@ -24,10 +25,10 @@ NAIVE_LABELS = {
 
 @style()
 def plot_curves(lines: pd.DataFrame, rugs: pd.DataFrame) -> Figure:
-    """A panel for each species, from the frames of `results.curves.Curves`."""
+    """A panel for each species, from the frames of `posterior.curves.Curves`."""
     species = list(lines["species"].unique())
     process, covariate = lines["process"].iloc[0], lines["covariate"].iloc[0]
-    colours = dict(zip(lines["arm"].unique(), PALETTE, strict=False))
+    colours = dict(zip(lines["arm"].unique(), cycle(PALETTE)))
     across = min(4, math.ceil(math.sqrt(len(species))))
     down = math.ceil(len(species) / across)
     size = (max(6, 2.3 * across), max(4.4, 1.9 * down + 1))
@@ -44,7 +45,11 @@ def plot_curves(lines: pd.DataFrame, rugs: pd.DataFrame) -> Figure:
     for panel in panels[: len(species) : across]:
         panel.set_ylabel(f"{process.capitalize()} probability")
 
-    arm_names = ["Control ({})", "Treated ({})"] if len(colours) > 1 else ["Estimate"]
+    arm_names = (
+        ["Control ({})", *["Treated ({})"] * (len(colours) - 1)]
+        if len(colours) > 1
+        else ["Estimate"]
+    )
     keys: dict[str, Any] = {
         f"{name.format(arm)}, with 95% interval": (Patch(color=c, alpha=0.2, lw=0), _key(color=c))
         for name, (arm, c) in zip(arm_names, colours.items(), strict=True)

@@ -6,9 +6,10 @@ user's own settings, backend and open figures are left alone.
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,13 @@ WIDE_FONTS = [
     *("Arial Unicode MS", "Hiragino Sans"),
     *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
 ]
+
+
+def model_looks(labels: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """Each label's colour and marker. Our own models keep theirs in every figure."""
+    if set(labels) <= set(MODEL_COLOURS):
+        return {label: (MODEL_COLOURS[label], MODEL_MARKERS[label]) for label in labels}
+    return dict(zip(labels, zip(cycle(PALETTE), cycle("osD^v"), strict=False), strict=False))
 
 
 class Picture(Figure):

@@ -1,0 +1,36 @@
+"""What the treatment does to the listed species together."""
+
+import numpy as np
+import pandas as pd
+
+from occstan.inference.run import Run
+from occstan.model.allocation import Allocation
+from occstan.model.arrays import Array
+from occstan.model.covariates import unit_table
+from occstan.model.variables import level_text
+from occstan.posterior.tables import interval
+from occstan.survey.survey import Survey
+
+
+def community_table(run: Run, survey: Survey, richness: Array) -> pd.DataFrame:
+    """A row for each contrast and quantity. `richness` is unit x draw."""
+    model = run.model
+    assert model.treatment
+    applied = Allocation.of(model.treatment, survey).applied
+    units, rows = unit_table(survey, model.occupancy.columns), []
+    for number, contrast in enumerate(model.treatment.contrasts):
+        effects = run.effects[:, :, number].astype(float)
+        draws = {"mean effect": effects.mean(axis=2)}
+        for name, members in model.groups.members.items() if model.groups else ():
+            draws[f"mean effect ({name})"] = effects[..., members].mean(axis=2)
+        draws["effect on richness"] = effects.sum(axis=2)
+        control, treated = (
+            (applied == level_text(setting)) & (contrast.weights(units) > 0)
+            for setting in (contrast.control, contrast.treated)
+        )
+        if control.any() and treated.any() and contrast.beyond is None:
+            draws["richness difference"] = richness[treated].mean(0) - richness[control].mean(0)
+        for quantity, values in draws.items():
+            summary = {name: x[0] for name, x in interval(np.reshape(values, (1, -1))).items()}
+            rows.append({"quantity": quantity, **summary, "contrast": contrast.label})
+    return pd.DataFrame(rows)

@@ -1,0 +1,77 @@
+// The SSOM, MSOM or hybrid with random effects. For species k, unit i and visit j:
+//
+//   z[k, i]    ~ Bernoulli(psi[k, i])             logit(psi[k, i])  = x[i] * beta[k] + u[k, plot]
+//   y[k, i, j] ~ Bernoulli(z[k, i] * p[k, i, j])  logit(p[k, i, j]) = w[i, j] * alpha[k] + u[k, ...]
+//   SSOM:          u[k, g] ~ Normal(0, own_sd[k])
+//   MSOM, hybrid:  u[k, g] = c[g] + d[k, g]   c[g] ~ Normal(0, shared_sd)   d[k, g] ~ Normal(0, own_sd)
+//   each such sd ~ half-Normal(0, random_sd_scale)
+//
+// beta and alpha are as in the other programs, which stay apart so that they pay nothing for this.
+data {
+  #include include/data.stan
+
+  int<lower=1> T;                                 // random terms: occupancy's, then detection's
+  int<lower=0, upper=T> T_psi;
+  int<lower=1> G;                                 // their levels, one term after another
+  matrix[T, G] term_of;                           // 1 where a level belongs to a term, else 0
+  array[T_psi, C] int<lower=1, upper=G> class_level;
+  array[T - T_psi, V] int<lower=1, upper=G> slot_level;
+  matrix[K, G] level_linear;                      // as `linear`, for u
+  real<lower=0> level_bound;                      // as `overflow_bound`, for u
+  real<lower=0> random_sd_scale;
+}
+transformed data {
+  int J = M > 0;                                  // communities
+  matrix[K, P] ones = rep_matrix(1, K, P);
+  row_vector[P] unpooled_sd = coefficient_sd * (1 - ones_row_vector(M) * pooled);
+  matrix[K, 1] everyone = rep_matrix(1, K, 1);
+}
+parameters {
+  row_vector[M] mu_raw;
+  row_vector[S] sigma_raw;
+  matrix[K, P] raw;
+  // As with sigma, these may take either sign.
+  matrix[J ? 1 : K, T] own_sd_raw;
+  matrix[J, T] shared_sd_raw;
+  matrix[K, G] d_raw;
+  matrix[J, G] c_raw;
+}
+transformed parameters {
+  row_vector[M] mu;
+  row_vector[S] sigma;
+  matrix[K, P] coefficients;
+  matrix[K, G] u;
+  {
+    #include include/community.stan
+    // coefficients[k] ~ normal(mu, sigma) if pooled, else normal(0, coefficient_sd)
+    row_vector[P] location = mu * pooled;
+    row_vector[P] scale = sigma * shares + unpooled_sd;
+    #include include/coefficients.stan
+  }
+  if (J) {
+    u = (everyone * (own_sd_raw * term_of)) .* d_raw + everyone * ((shared_sd_raw * term_of) .* c_raw);
+  } else {
+    u = (own_sd_raw * term_of) .* d_raw;
+  }
+}
+model {
+  mu ~ normal(0, mean_sd);
+  sigma ~ cauchy(0, sd_scale);
+  target += -0.5 * (sum(square(own_sd_raw)) + sum(square(shared_sd_raw))) / square(random_sd_scale);
+  target += -0.5 * (sum(square(d_raw)) + sum(square(c_raw)));
+
+  #include include/logits.stan
+  may_overflow = may_overflow || dot_self(rows_dot_self(u)) > level_bound;
+  for (t in 1 : T_psi) {
+    logits[ : , 1 : C] += u[ : , class_level[t]];
+  }
+  for (t in 1 : T - T_psi) {
+    logits[ : , C + 1 : C + V] += u[ : , slot_level[t]];
+  }
+  target += sum(level_linear .* u);
+  #include include/likelihood.stan
+}
+generated quantities {
+  matrix[J ? 1 : K, T] own_sd = abs(own_sd_raw);
+  matrix[J, T] shared_sd = abs(shared_sd_raw);
+}
