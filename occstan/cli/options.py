@@ -25,10 +25,12 @@ def _read(
     detections: Annotated[
         Path,
         typer.Argument(
-            metavar="DETECTIONS", help="A long or wide table (CSV, xlsx, Parquet) or Camtrap DP."
+            metavar="DETECTIONS", help="A long or wide table (CSV, xlsx, Parquet, R) or Camtrap DP."
         ),
     ],
-    sites: Annotated[Path | None, option("FILE", "Columns site and any covariates.")] = None,
+    sites: Annotated[
+        Path | None, option("FILE", "Each site, or deployment, and its covariates.")
+    ] = None,
     visits: Annotated[
         Path | None, option("FILE", "Every visit made: site, visit and any covariates.")
     ] = None,
@@ -39,10 +41,18 @@ def _read(
         list[str] | None,
         option(
             "ROLE=NAME",
-            "Your name for the site, visit, species, detected or season column, as in site=Plot "
-            "or site=Transect,Point. Repeat for each. covariate=NAME marks a column as no species.",
+            "Your column for a role, as in site=Plot or site=Transect,Point. Repeat for each. The "
+            "roles are site, visit, species, detected, season, date, effort, out_of, start, end, "
+            "down and covariate.",
         ),
     ] = None,
+    where: Annotated[
+        list[str] | None,
+        option("CONDITION", 'Count only the records that meet it, as in "confidence >= 0.7".'),
+    ] = None,
+    only_listed: Annotated[
+        bool, typer.Option("--only-listed", help="Leave out the species that --species lacks.")
+    ] = False,
     blank: Annotated[
         Meaning, option("zero|missing", "What a blank means in a table with no zeros.")
     ] = None,
@@ -50,10 +60,16 @@ def _read(
         Meaning, option("zero|missing", "What a species with no row means in a table with zeros.")
     ] = None,
     season: Annotated[
-        str | None, option("NAME", "The year, season or period (FROM..TO) to keep, or all.")
+        str | None, option("NAME", "The seasons or period (FROM..TO) to keep, or all to pool.")
     ] = None,
     visit_days: Annotated[
-        float | None, option("DAYS", "The length of a visit, for Camtrap DP.")
+        float | None, option("DAYS", "The length of a visit, for cameras or recorders.")
+    ] = None,
+    drop_gaps: Annotated[
+        list[str] | None, option("COVARIATE", "Leave out the visits that have no value for it.")
+    ] = None,
+    fill_gaps: Annotated[
+        list[str] | None, option("COVARIATE", "Fill its gaps with its mean.")
     ] = None,
     dates: Annotated[
         Literal["dmy", "mdy"] | None, option("dmy|mdy", "How to read a date like 01/02/2024.")
@@ -79,10 +95,14 @@ def _read(
         visits=visits,
         species=species,
         columns=columns,
+        where=where or (),
+        only_listed=only_listed,
         blank=blank,
         absent=absent,
         season=season,
         visit_days=visit_days,
+        drop_gaps=drop_gaps or (),
+        fill_gaps=fill_gaps or (),
         dates=dates,
         decimal=decimal,
         encoding=encoding,

@@ -18,13 +18,20 @@ def load_array(path: Path) -> np.ndarray:
         raise InputError(f"Cannot read {path} as a NumPy array of numbers: {error}") from error
 
 
-def array_table(array: np.ndarray, sites: Table | None, species: Table | None) -> Table:
-    """Rows of `species` and `sites` name the axes, in the order given. NaN is not surveyed."""
+def named_array(array: np.ndarray, sites: Table | None, species: Table | None) -> Table:
+    """Rows of `species` and `sites` name the axes, in the order given."""
     if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
         raise InputError(
             f"The array has shape {array.shape} and type {array.dtype}. Give numbers as species x "
             "site x visit, or site x visit for one species, with NaN where not surveyed."
         )
+    axes = [("species", species), ("site", sites), ("visit", None)][-array.ndim :]
+    sized = zip(axes, array.shape, strict=True)
+    return array_table(array, {role: axis_names(t, role, size) for (role, t), size in sized})
+
+
+def array_table(array: np.ndarray, axes: dict[str, list[str]]) -> Table:
+    """`axes` has each axis' role and names. NaN is not surveyed."""
     check_table_size("The array", array.size)
     counts = np.ma.getdata(array)
     missing = np.ma.getmaskarray(array) | np.isnan(counts)
@@ -36,22 +43,17 @@ def array_table(array: np.ndarray, sites: Table | None, species: Table | None) -
             f"The array has {counts[index]} at {[int(i) for i in index]}, which is not a count. "
             "Use whole numbers from 0, and NaN where a species was not surveyed."
         )
-    shape = (1, *array.shape)[-3:]
-    axes = {"species": species, "site": sites, "visit": None}
-    cells = {}
-    for (role, table), size, along in zip(
-        axes.items(), shape, np.indices(shape, dtype=np.int32, sparse=True), strict=True
-    ):
-        if role != "species" or array.ndim == 3:
-            cells[role] = categorical(
-                _names(table, role, size), np.broadcast_to(along, shape).ravel()
-            )
+    indices: tuple[np.ndarray, ...] = np.indices(array.shape, dtype=np.int32, sparse=True)
+    cells = {
+        role: categorical(names, np.broadcast_to(along, array.shape).ravel())
+        for (role, names), along in zip(axes.items(), indices, strict=True)
+    }
     marks = np.where(missing, np.int8(2), counts > 0).ravel()
     cells["detected"] = categorical(["0", "1", "NA"], marks)
     return Table("the array", pd.DataFrame(cells))
 
 
-def _names(table: Table | None, role: str, size: int) -> list[str]:
+def axis_names(table: Table | None, role: str, size: int) -> list[str]:
     if table is None:
         return [str(i + 1) for i in range(size)]
     names = table.cells[role]

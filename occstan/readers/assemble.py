@@ -90,7 +90,7 @@ def _records(inputs: Inputs, layout: Layout, choices: Choices) -> tuple[Records,
     if scheduled is not None and choices.blank == "zero" and "detected" in table:
         # A blank is a zero only at a visit that was made.
         marks[~scheduled[visit] & has_no_value(table, "detected")] = MISSING
-    rejected = has_standing(table, "rejected")
+    rejected = has_standing(table, "rejected", "unscored")
     counted = table.take(~rejected) if rejected.any() else table
     _check_names(inputs, counted, marks, choices.only_listed)
     names = names_in(inputs.species or counted, "species")

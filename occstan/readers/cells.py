@@ -19,7 +19,7 @@ MAX_TABLE_CELLS = 30_000_000
 MAX_COLUMNS = 10_000
 # Columns that the reader adds start with a space, which no heading can.
 SEASON = " season"
-# "rejected" for a record that a condition turned down, and "unsorted" for pictures not classified.
+# "rejected" by a condition, "unscored" for having no value to judge, or "unsorted" pictures.
 STANDING = " standing"
 
 

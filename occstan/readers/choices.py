@@ -1,8 +1,10 @@
 """The user's answers to what the tables cannot say for themselves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from occstan.errors import InputError
+from occstan.readers.cells import Locale
 from occstan.readers.columns import Columns
 from occstan.spelling import option
 
@@ -12,11 +14,14 @@ class Choices:
     """As `read_survey` describes them."""
 
     columns: Columns
+    locale: Locale
+    where: Sequence[str] = ()
     blank: str | None = None
     absent: str | None = None
     only_listed: bool = False
-    drop_gaps: tuple[str, ...] = ()
-    fill_gaps: tuple[str, ...] = ()
+    visit_days: float | None = None
+    drop_gaps: Sequence[str] = ()
+    fill_gaps: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         check_choice("blank", self.blank, "zero", "missing")

@@ -18,8 +18,8 @@ from occstan.survey.survey import MISSING
 from occstan.words import count
 
 Marks = NDArray[np.int8]
-# A camera package is long, but says for itself which visits were made.
-Layout = Literal["long", "wide", "cameras"]
+# Cameras' records are long, but say which visits were made. An array's NaN is never a zero.
+Layout = Literal["long", "wide", "array", "cameras"]
 
 MAX_SPECIES_VISITS = 100_000_000
 NO_ROW = -4
@@ -56,10 +56,10 @@ def place(keys: pd.Series) -> str:
     return ", ".join(f"{key} {name!r}" for key, name in keys.items())
 
 
-def has_standing(table: Table, standing: str) -> Mask:
+def has_standing(table: Table, *standings: str) -> Mask:
     if STANDING not in table:
         return np.zeros(len(table), dtype=bool)
-    return (table.cells[STANDING] == standing).to_numpy()
+    return table.cells[STANDING].isin(standings).to_numpy()
 
 
 def _meanings(name: str) -> dict[str, str]:
@@ -80,7 +80,8 @@ def check_survey_size(species: int, visits: int) -> None:
 
 def read_marks(table: Table, blank: str | None, layout: Layout) -> tuple[Marks, list[str]]:
     """1, 0 or MISSING for each row, and notes. Rows that name no species get 0."""
-    named = table.cells["species"].notna().to_numpy()
+    named = table.codes("species") >= 0
+    blank = blank or ("missing" if layout == "array" else None)
     if "detected" not in table:
         return named.astype(np.int8), []
     marks = detection_marks(table, "detected")
@@ -141,7 +142,7 @@ def detection_matrix(
     """Species by visits, whether the records were sightings alone, and notes."""
     check_survey_size(len(records.names), len(records.visits))
     named, blank = records.species >= 0, records.species == -1
-    rejected = has_standing(records.table, "rejected")
+    rejected = has_standing(records.table, "rejected", "unscored")
     marks = np.where(rejected, np.minimum(records.marks, 0), records.marks)
     matrix = np.full((len(records.names), len(records.visits)), NO_ROW, dtype=np.int8)
     for mark in (MISSING, 0, 1):
@@ -163,7 +164,7 @@ def detection_matrix(
 
     given = records.marks[~blank]
     complete = (given == MISSING).any() and not (matrix == NO_ROW).any()
-    sightings = not (layout == "wide" or complete or (given == 0).any())
+    sightings = not (layout in ("wide", "array") or complete or (given == 0).any())
     empty = found_nothing & (highest < 1)
     notes = []
     if sightings and records.scheduled is None and layout == "long":

@@ -19,20 +19,27 @@ from occstan.readers.cells import check_table_size
 from occstan.spelling import option
 from occstan.survey.names import fold, listing
 
+# On disk, or in a zip file.
+File = Path | zipfile.Path
+
 MAX_FILE_BYTES = 250_000_000
 # The separator and the column names are looked for in this many rows.
 TOP_ROWS = 50
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def check_file(path: Path) -> None:
+def check_file(path: File, *, any_size: bool = False) -> None:
     if not path.is_file():
         problem = "is not a file" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}. Check the name and the folder.")
-    _check_bytes(path, path.stat().st_size)
+    if not any_size:
+        _check_bytes(
+            path,
+            path.stat().st_size if isinstance(path, Path) else path.root.getinfo(path.at).file_size,
+        )
 
 
-def _check_bytes(path: Path, size: int) -> None:
+def _check_bytes(path: File, size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(
             f"{path} holds too much: the limit is {MAX_FILE_BYTES / 1e6:,.0f} MB, unzipped. "
@@ -40,10 +47,11 @@ def _check_bytes(path: Path, size: int) -> None:
         )
 
 
-def read_delimited(path: Path, encoding: str | None) -> tuple[pd.DataFrame, str, list[int]]:
+def read_delimited(path: File, encoding: str | None) -> tuple[pd.DataFrame, str, list[int]]:
     """Every line's cells, the separator, and the number of fields in each of the top lines."""
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        data = file.read(MAX_FILE_BYTES + 1)
+    with path.open("rb") as file:
+        text = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
+        data = text.read(MAX_FILE_BYTES + 1)
     _check_bytes(path, len(data))
     try:
         data = io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8-sig").read().encode()
@@ -90,7 +98,7 @@ def _regularity(widths: list[int]) -> int:
     return 0 if most == 1 and widths[0] == 1 else most
 
 
-def too_many_fields(path: Path, row: int) -> InputError:
+def too_many_fields(path: File, row: int) -> InputError:
     return InputError(
         f"{path}, row {row} has more cells than there are column names. "
         "Name every column, and put quotes around any text that holds the separator."
@@ -126,9 +134,13 @@ def _grid(path: Path, book: CalamineWorkbook, name: str, is_ods: bool) -> np.nda
     return grid
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
+def read_parquet(path: File) -> pd.DataFrame:
     import pyarrow.parquet
 
-    with pyarrow.parquet.ParquetFile(path) as file:
+    with path.open("rb") as data, pyarrow.parquet.ParquetFile(data) as file:
         check_table_size(str(path), file.metadata.num_rows, file.metadata.num_columns)
-        return file.read().to_pandas()
+        frame = file.read().to_pandas()
+        described = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
+    # Parquet itself keeps only the categoricals whose levels are text.
+    factors = [each["name"] for each in described if each["pandas_type"] == "categorical"]
+    return frame.astype({name: "category" for name in factors if name in frame})

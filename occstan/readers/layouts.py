@@ -31,6 +31,8 @@ from occstan.readers.visit_columns import DETECTION_STEMS, families, stack_visit
 from occstan.spelling import option
 from occstan.survey.names import fold
 
+# Marks a table whose sites are only its row numbers.
+ROW = " row"
 SITE_WORDS = {"site", "plot", "point", "station", "location", "locality", "transect", "camera"}
 
 
@@ -77,7 +79,20 @@ def with_species_named(table: Table, columns: Columns) -> Table:
 
 def numbered_sites(table: Table) -> Table:
     rows = np.arange(len(table))
-    return table.put("site", categorical((rows + 1).astype(str), rows))
+    numbers = categorical((rows + 1).astype(str), rows)
+    return table.put("site", numbers).put(ROW, numbers)
+
+
+def site_table(sites: Table, records: Table, columns: Columns) -> Table:
+    """Beside detections whose rows are its sites, a table with no site column is in their order."""
+    if ROW not in records or columns.find(sites, "site"):
+        return with_site(sites, columns)
+    if len(sites) != (rows := len(records.distinct("site")[0])):
+        raise InputError(
+            f"{sites.name} has {len(sites):,} rows and no site column, but {records.name} has "
+            f"{rows:,} sites. Give a row for each, in the same order, or name the sites in both."
+        )
+    return numbered_sites(sites)
 
 
 def _with_site_or_rows(table: Table, columns: Columns) -> Table:

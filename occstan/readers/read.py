@@ -2,25 +2,32 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.readers.arrays import array_table, load_array
+from occstan.readers import rfiles
+from occstan.readers.arrays import load_array, named_array
 from occstan.readers.assemble import assemble
 from occstan.readers.camtrap import camtrap_table, is_package
 from occstan.readers.cells import Inputs, Locale, Table, repeated
 from occstan.readers.choices import Choices, check_choice
-from occstan.readers.columns import Columns, as_role, check_filled, with_site
+from occstan.readers.columns import Columns, as_role, check_filled, spare_columns, with_site
+from occstan.readers.deployments import deployed_table
 from occstan.readers.detections import Layout
-from occstan.readers.layouts import long_form, numbered_sites
+from occstan.readers.layouts import long_form, numbered_sites, site_table
 from occstan.readers.questions import naming
 from occstan.readers.seasons import with_seasons
-from occstan.readers.tables import TableSource, read_table
+from occstan.readers.sightings import unused_scores
+from occstan.readers.spoccupancy import data_list
+from occstan.readers.tables import TableSource, file_and_part, read_table
 from occstan.readers.visit_table import visit_table, with_site_from
+from occstan.readers.where import judged, without_rejected_visits
+from occstan.spelling import option
 from occstan.survey.names import listing
 from occstan.survey.survey import Survey
 
@@ -34,27 +41,38 @@ def read_survey(
     visits: TableSource | None = None,
     species: TableSource | Sequence[str] | None = None,
     columns: Mapping[str, str | Sequence[str] | None] | None = None,
+    where: str | Sequence[str] = (),
+    only_listed: bool = False,
     blank: Literal["zero", "missing"] | None = None,
     absent: Literal["zero", "missing"] | None = None,
     season: str | int | None = None,
     visit_days: float | None = None,
+    drop_gaps: str | Sequence[str] = (),
+    fill_gaps: str | Sequence[str] = (),
     dates: Literal["dmy", "mdy"] | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
 ) -> Survey:
-    """Read and check a survey. Tables are DataFrames, or CSV, xlsx or Parquet files.
+    """Read and check a survey. Tables are frames, or CSV, xlsx, Parquet or R files.
 
     Args:
-        detections: a long or wide table, a species x site x visit array, or a Camtrap DP folder.
-        sites: `site` and covariates.
-        visits: `site`, `visit` and covariates, for every visit made.
+        detections: a long or wide table, a species x site x visit array, spOccupancy's data list
+            in an R file, or a Camtrap DP package.
+        sites: `site`, any season, and covariates; with `visit_days`, the deployments.
+        visits: `site`, any season, `visit` and covariates, for every visit made.
         species: the species looked for, as names or a table with `species` and any traits.
-        columns: other names for site, visit, species, detected or season: `{"site": "Plot"}`.
-            Under `covariate`, columns that could be taken for species.
+        columns: the columns for site, visit, species, detected, season, date, effort, out_of,
+            start, end or down, as in `{"site": "Plot"}`. An empty name says that there is none.
+            Under `covariate`, columns to take for covariates as they stand.
+        where: conditions that a record must meet to be a detection, as in `"confidence >= 0.7"`.
+            One on columns of `visits` leaves out the visits that fail it.
+        only_listed: leave out the species that `species` lacks, rather than refuse them.
         blank: what an empty detection cell means, in a table that has no zeros.
         absent: what a species with no row at a visit means, in a table that has zeros.
-        season: the year, season or period (`"2024-05-01..2024-07-31"`) to keep, or `"all"`.
-        visit_days: the length of a visit, for Camtrap DP.
+        season: the seasons or the period (`"2024-05-01..2024-07-31"`) to keep, or `"all"` to pool.
+        visit_days: the length of a visit, for records from cameras or recorders.
+        drop_gaps: covariates whose gaps leave a visit out.
+        fill_gaps: covariates whose gaps are filled with the mean.
         dates: the order of day and month, where the files do not show it.
         decimal: the decimal mark, where the files do not show it.
         encoding: that of text files, if not UTF-8.
@@ -64,59 +82,123 @@ def read_survey(
     """
     check_choice("dates", dates, "dmy", "mdy")
     check_choice("decimal", decimal, ".", ",")
-    locale, roles = Locale(encoding, decimal, dates), Columns.parse(columns)
+    if only_listed and species is None:
+        raise InputError(f"{option('only_listed', True)} needs the list: give {option('species')}.")
+    choices = Choices(
+        Columns.parse(columns),
+        Locale(encoding, decimal, dates),
+        where=_several(where),
+        only_listed=only_listed,
+        blank=blank,
+        absent=absent,
+        visit_days=visit_days,
+        drop_gaps=_several(drop_gaps),
+        fill_gaps=_several(fill_gaps),
+    )
+    inputs, layout = _long_inputs(
+        _loaded(detections),
+        None if sites is None else _read(sites, "sites", choices),
+        None if visits is None else _read(visits, "visits", choices),
+        None if species is None else _species_table(species, choices),
+        choices,
+    )
+    if "species" not in (records := inputs.detections):
+        only = repeated(_only_species(records, inputs.species), len(records))
+        inputs = replace(inputs, detections=records.put("species", only))
+    inputs = with_seasons(inputs, choices.columns, None if season is None else str(season))
+    return assemble(without_rejected_visits(inputs), layout, choices)
 
-    def read(source: TableSource, role: str, key: str = "site") -> Table:
-        return read_table(source, role, keys=roles.expected(key), locale=locale)
 
+def _several(given: str | Sequence[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def _read(source: TableSource, role: str, choices: Choices) -> Table:
+    keys = choices.columns.expected("species" if role == "species" else "site")
+    return read_table(source, role, keys=keys, locale=choices.locale)
+
+
+def _species_table(species: Any, choices: Choices) -> Table:
     if isinstance(species, list | tuple | np.ndarray | pd.Index | pd.Series):
         species = pd.DataFrame({"species": list(species)})
-    species_table = None
-    if species is not None:
-        species_table = _species_table(read(species, "species", "species"), roles)  # type: ignore[arg-type]
-    listed = species_table.distinct("species")[0].tolist() if species_table else None
-
-    path = Path(detections) if isinstance(detections, str | os.PathLike) else None
-    if path and path.suffix.lower() == ".npy":
-        detections = load_array(path)
-    site_table = None if sites is None else read(sites, "sites")
-    if site_table:
-        by_position = isinstance(detections, np.ndarray) and "site" not in roles.given
-        if by_position and not roles.find(site_table, "site"):
-            site_table = numbered_sites(site_table)
-        site_table = with_site(site_table, roles)
-
-    log = None if visits is None else read(visits, "visits")
-    layout: Layout
-    if path and is_package(path):
-        records, layout = camtrap_table(path, visit_days, roles, listed, locale), "cameras"
-    elif visit_days is not None:
-        raise InputError("--visit-days is only for Camtrap DP packages. Leave it out.")
-    elif isinstance(detections, np.ndarray):
-        records, layout = array_table(detections, site_table, species_table), "wide"
-        blank = blank or "missing"
-    else:
-        records = read(detections, "detections")
-        records = with_site_from(records, log, roles) if log else records
-        records, layout = long_form(records, roles, listed, log)
-    if "species" not in records:
-        records = records.put("species", repeated(_only_species(records, listed), len(records)))
-
-    inputs = Inputs(records, site_table, log and visit_table(log, records, roles), species_table)
-    inputs = with_seasons(inputs, roles, None if season is None else str(season))
-    return assemble(inputs, layout, Choices(roles, blank, absent))
-
-
-def _species_table(table: Table, roles: Columns) -> Table:
-    table = as_role(table, "species", roles.need(table, "species"))
+    table = _read(species, "species", choices)
+    table = as_role(table, "species", choices.columns.need(table, "species"))
     check_filled(table, "species")
     return table
 
 
-def _only_species(records: Table, listed: list[str] | None) -> str:
-    if listed and len(listed) > 1:
+def _loaded(detections: Any) -> Any:
+    """What a NumPy or an R file holds, since that decides the layout. Anything else as it is."""
+    if not isinstance(detections, str | os.PathLike):
+        return detections
+    file, part = file_and_part(detections)
+    path = Path(str(file))
+    if path.suffix.lower() in rfiles.R_FILES:
+        found = rfiles.read_object(path, part, "detections")
+        if isinstance(found, pd.DataFrame):
+            return replace(read_table(rfiles.as_frame(found, str(path))), name=str(path))
+        return found if isinstance(found, Mapping) else {"y": found}
+    if path.suffix.lower() == ".npy":
+        return load_array(path)
+    return path if is_package(path) else detections
+
+
+def _long_inputs(
+    source: Any, sites: Table | None, visits: Table | None, species: Table | None, choices: Choices
+) -> tuple[Inputs, Layout]:
+    """Each table in its long form, by the module for the layout of the detections."""
+    columns = choices.columns
+    listed = species.distinct("species")[0].tolist() if species else None
+    layout: Layout = "cameras"
+    if isinstance(source, np.ndarray | Mapping):
+        return _array_inputs(source, sites, visits, species, choices), "array"
+    if isinstance(source, Path) and is_package(source):
+        records = camtrap_table(source, listed, choices)
+    else:
+        given = source if isinstance(source, Table) else _read(source, "detections", choices)
+        records = replace(given, locale=choices.locale)
+        records = records if choices.where else unused_scores(records)
+        if choices.visit_days is None:
+            records, visits = judged(records, visits, choices.where)
+            records = with_site_from(records, visits, columns) if visits else records
+            records, layout = long_form(records, columns, listed, visits)
+        elif deployments := visits or sites:
+            only = _only_species(records, None if columns.find(records, "species") else species)
+            records = deployed_table(records, deployments, only, choices)
+            sites, visits = sites if visits else None, None
+        else:
+            raise InputError(
+                f"{option('visit_days')} needs to know when each camera or recorder ran. Give a "
+                f"table of the deployments, with their site, start and end, as {option('sites')}."
+            )
+    visits = visits and visit_table(visits, records, columns)
+    return Inputs(records, sites and site_table(sites, records, columns), visits, species), layout
+
+
+def _array_inputs(
+    source: Any, sites: Table | None, visits: Table | None, species: Table | None, choices: Choices
+) -> Inputs:
+    columns = choices.columns
+    for name in ("where", "visit_days"):
+        if getattr(choices, name):
+            raise InputError(f"{option(name)} is for tables of records, not arrays. Leave it out.")
+    if sites:  # its rows need no names, being in the array's order
+        named = columns.given.get("site") or columns.find(sites, "site")
+        sites = with_site(sites, columns) if named else numbered_sites(sites)
+    if isinstance(source, np.ndarray):
+        records, own = named_array(source, sites, species), None
+    else:
+        records, own = data_list(source, "the R data", sites, species)
+    if visits and own and spare_columns(own):
+        raise InputError(f"The R data has its own covariates, so leave out {option('visits')}.")
+    return Inputs(records, sites, visit_table(visits, records, columns) if visits else own, species)
+
+
+def _only_species(records: Table, species: Table | None) -> str:
+    listed = species.distinct("species")[0].tolist() if species else [ONLY_SPECIES]
+    if len(listed) > 1:
         raise InputError(
             f"{records.name} has no species column, nor a column for any of {listing(listed)}. "
             f"Name the column with {naming('species', 'NAME')}."
         )
-    return listed[0] if listed else ONLY_SPECIES
+    return str(listed[0])

@@ -100,12 +100,12 @@ def _fullness(table: Table, visits: Table | None) -> float:
 
 def check_no_species_column(table: Table) -> None:
     """Names that differ between the rows of one visit are likely to be species."""
-    likely = []
+    likely, keys = [], [key for key in ("site", "visit") if key in table]
     for name in spare_columns(table):
         texts = table.distinct(name)[0]
         texts = plain(texts[~is_no_value(texts)])
         hinted = bool(SPECIES_WORDS.intersection(words(name)))
-        if len(texts) < 2 or not (hinted or table.varies(name, "site", "visit")):
+        if len(texts) < 2 or not (hinted or table.varies(name, *keys)):
             continue
         # Identifiers and times have digits, and seldom repeat.
         names = texts.str.contains(r"\pL") & ~texts.str.fullmatch(SEX_OR_AGE)

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
@@ -16,11 +17,20 @@ import pandas as pd
 from python_calamine import CalamineError, CellError
 
 from occstan.errors import InputError
-from occstan.readers import formats
+from occstan.readers import formats, rfiles
 from occstan.readers.cells import Locale, Table, categorical, check_table_size, first
+from occstan.readers.values import NO_VALUE
+from occstan.spelling import option
 from occstan.survey.names import fold, listing
 
-TableSource = str | os.PathLike[str] | pd.DataFrame
+
+class Frame(Protocol):
+    """Another library's table, such as a polars frame."""
+
+    def to_pandas(self) -> pd.DataFrame: ...
+
+
+TableSource = str | os.PathLike[str] | pd.DataFrame | Frame
 
 UNREADABLE_FILE = (
     OSError,
@@ -30,6 +40,7 @@ UNREADABLE_FILE = (
     zlib.error,
     zipfile.BadZipFile,
     ParseError,
+    RuntimeError,  # a zip file with a password, or a method that Python lacks
     CalamineError,
 )
 TOTALS = ("total", "totals", "grand total", "sum")
@@ -39,39 +50,61 @@ SPACES = "[\\s\v\u00a0\u2009\u202f\u3000]+"
 
 
 def read_table(
-    source: TableSource, role: str = "", *, keys: Collection[str] = (), locale: Locale | None = None
+    source: TableSource | zipfile.Path,
+    role: str = "",
+    *,
+    keys: Collection[str] = (),
+    locale: Locale | None = None,
 ) -> Table:
-    """Read a CSV, a workbook's sheet (`book.xlsx#Sheet`), Parquet or a DataFrame.
+    """Read a CSV, a workbook's sheet (`book.xlsx#Sheet`), Parquet, R data or a frame.
 
     `role` names a DataFrame in messages and picks a sheet of that name. `keys` are column names
     to expect, which tell the row of names from any titles above it.
     """
     locale = locale or Locale()
-    if isinstance(source, pd.DataFrame):
-        table = _from_frame(source, f"the {role} table" if role else "the table")
-    elif isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike | zipfile.Path):
         try:
-            table = _from_file(os.fspath(source), role, keys, locale.encoding)
+            table = _from_file(*file_and_part(source), role, keys, locale.encoding)
         except UNREADABLE_FILE as error:
             raise InputError(
                 f"Cannot read {source}: {error}. Check that it opens, and that its ending "
                 "(.csv, .xlsx, .parquet) says what it is."
             ) from error
+    elif isinstance(source, pd.DataFrame) or hasattr(source, "to_pandas"):
+        frame = source if isinstance(source, pd.DataFrame) else source.to_pandas()
+        table = _from_frame(pd.DataFrame(frame), f"the {role} table" if role else "the table")
     else:
         raise InputError(f"Give a path or a DataFrame, not a {type(source).__name__}.")
     return _without_totals(replace(table, locale=locale))
 
 
-def _from_file(name: str, role: str, keys: Collection[str], encoding: str | None) -> Table:
-    book, _, sheet = name.rpartition("#")
-    if not book.lower().endswith(formats.WORKBOOKS):
-        book, sheet = name, ""
-    path = Path(os.path.expanduser(book))  # noqa: PTH111 (Path's own raises on Excel's ~$ files)
+def file_and_part(source: str | os.PathLike[str] | zipfile.Path) -> tuple[formats.File, str]:
+    """A file, and the sheet or the R object that is named after a # in its name."""
+    if isinstance(source, zipfile.Path):
+        return source, ""
+    book, _, part = os.fspath(source).rpartition("#")
+    if not book.lower().endswith(formats.WORKBOOKS + rfiles.R_FILES):
+        book, part = os.fspath(source), ""
+    return Path(os.path.expanduser(book)), part  # noqa: PTH111 (Path's raises on Excel's ~$ files)
+
+
+def _from_file(
+    path: formats.File, part: str, role: str, keys: Collection[str], encoding: str | None
+) -> Table:
     formats.check_file(path)
-    if path.suffix.lower() in (".parquet", ".pq"):
+    name, suffix = str(path), path.suffix.lower()
+    if suffix in (".parquet", ".pq"):
         return _from_frame(formats.read_parquet(path), name)
-    if path.suffix.lower() in formats.WORKBOOKS:
-        return _from_workbook(path, formats.read_sheets(path, sheet, role), keys)
+    if suffix in formats.WORKBOOKS and isinstance(path, Path):
+        return _from_workbook(path, formats.read_sheets(path, part, role), role, keys)
+    if suffix in rfiles.R_FILES and isinstance(path, Path):
+        return _from_frame(rfiles.as_frame(rfiles.read_object(path, part, role), name), name)
+    if suffix == ".inp":
+        raise InputError(
+            f"{path} is MARK's input, which does not say which of its numbers count sites and "
+            "which are covariates. Make it a CSV with a row for each site and the headings site, "
+            f"ch and those of any covariates, and add {option('columns', {'detected': 'ch'})}."
+        )
 
     grid, separator, widths = formats.read_delimited(path, encoding)
     grid = _as_text(grid)
@@ -80,10 +113,12 @@ def _from_file(name: str, role: str, keys: Collection[str], encoding: str | None
     overflows = grid.iloc[header + 1 :, width:].notna().any(axis=1)
     if overflows.any():
         raise formats.too_many_fields(path, overflows.index[first(overflows.to_numpy())])
-    return replace(_below_header(name, grid, header), point_is_decimal=separator != ";")
+    return replace(_below_header(name, grid, header, role, keys), point_is_decimal=separator != ";")
 
 
-def _from_workbook(path: Path, sheets: dict[str, pd.DataFrame], keys: Collection[str]) -> Table:
+def _from_workbook(
+    path: Path, sheets: dict[str, pd.DataFrame], role: str, keys: Collection[str]
+) -> Table:
     """Sheets of notes are passed over. Of several sheets of data, the user must pick one."""
     wanted = {fold(key) for key in keys}
     names = [
@@ -98,7 +133,7 @@ def _from_workbook(path: Path, sheets: dict[str, pd.DataFrame], keys: Collection
         )
     name = "#".join([str(path), *names])
     grid = _as_text(sheets[names[0]] if names else pd.DataFrame())
-    return _below_header(name, grid, _header_row(name, grid, keys))
+    return _below_header(name, grid, _header_row(name, grid, keys), role, keys)
 
 
 def _from_frame(frame: pd.DataFrame, name: str) -> Table:
@@ -106,7 +141,24 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Table:
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     headings = _text_column(pd.Series(list(frame.columns), dtype=object))
-    return _named(name, _as_text(frame), list(headings))
+    table = _named(name, _as_text(frame), list(headings))
+    kinds = {heading: _kind(frame.iloc[:, i]) for i, heading in enumerate(headings)}
+    return replace(table, kinds={heading: kind for heading, kind in kinds.items() if kind})
+
+
+def _kind(column: pd.Series) -> str | None:
+    """What a column's type settles. Text may still be dates, or numbers with a stray word."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "text"
+    match pd.api.types.infer_dtype(column):
+        case "boolean":
+            return "boolean"
+        case "integer" | "floating" | "mixed-integer-float":
+            return "number"
+        case "string":
+            texts = pd.Series(column.dropna().unique(), dtype="str")
+            return "text" if texts.str.fullmatch("[0-9]+").all() else None
+    return None
 
 
 def _as_text(grid: pd.DataFrame) -> pd.DataFrame:
@@ -154,8 +206,33 @@ def _header_row(name: str, grid: pd.DataFrame, keys: Collection[str]) -> int:
     return ([i for i in keyed if i in full] or keyed or full)[0]
 
 
-def _below_header(name: str, grid: pd.DataFrame, header: int) -> Table:
-    return _named(name, grid.iloc[header + 1 :], list(grid.iloc[header].to_numpy(dtype=object)))
+def _below_header(
+    name: str, grid: pd.DataFrame, header: int, role: str, keys: Collection[str]
+) -> Table:
+    headings = list(grid.iloc[header].to_numpy(dtype=object))
+    texts = [fold(cell) for cell in headings if isinstance(cell, str)]
+    keyed = set(texts) & {fold(key) for key in keys}
+    if role != "detections" or keyed or not _are_detections(texts):
+        return _named(name, grid.iloc[header + 1 :], headings)
+    # A bare matrix, as PRESENCE has. A first column that names each row once holds the sites.
+    body = grid.iloc[header:]
+    leading = body.iloc[:, 0].dropna().astype("str")
+    sites = leading.is_unique and not leading.str.lower().isin(["0", *NO_VALUE]).any()
+    names = ["site"] * sites + [f"y.{i + 1}" for i in range(len(headings) - sites)]
+    return _named(name, body, [*names]).noting(
+        f"{name} has no column names, so each row was taken for a site and each column for a visit"
+        + (", but for the first, which names the sites." if sites else ".")
+    )
+
+
+def _are_detections(texts: list[str]) -> bool:
+    """Counts and gaps after any name, unlike headings that number the visits upwards."""
+    marks = [text for text in texts[1:] if text in NO_VALUE or re.fullmatch("[0-9]{1,3}", text)]
+    numbers = [int(text) for text in marks if text not in NO_VALUE]
+    numbering = numbers == sorted(set(numbers) - {0}) and len(numbers) == len(marks)
+    if numbers == [2] and texts[0] == "1":
+        return False
+    return bool(marks) and marks == texts[1:] and not (numbering and len(numbers) > 1)
 
 
 def _named(name: str, body: pd.DataFrame, headings: list[object]) -> Table:

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import re
+import zipfile
 
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from occstan import InputError, read_survey
+from occstan.readers import formats
 
 DEPLOYMENTS = """\
 deploymentID,locationID,deploymentStart,deploymentEnd,timestampIssues,habitat
@@ -160,3 +162,54 @@ def test_a_package_with_any_cell_changed_is_read_or_refused(tmp_path_factory, da
     with contextlib.suppress(InputError):
         survey = read_survey(folder, visit_days=7)
         assert (survey.visits["effort"] > 0).all()
+
+
+def test_a_visit_with_unclassified_pictures_shows_no_absence(package):
+    more = "d1,e0,2024-05-02T00:00:00Z,event,unclassified,\n"
+    more += "d3,,2024-05-12T00:00:00Z,media,unclassified,\n"
+    survey = read_survey(package(observations=OBSERVATIONS + more), visit_days=7)
+    assert survey.detections.tolist() == [[1, -1, 1, 0], [0, 1, 0, 1]]
+    assert "nobody has classified were taken in 2 visits, of 5" in " ".join(survey.notes)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "kept"),
+    [
+        (["machine,0.9,", "machine,0.02,"], {}, "a"),
+        ([",0.3,", ",0.6,"], {}, "b"),
+        (["machine,0.99,", "human,,"], {}, "b"),
+        (["human,,", "human,,"], {}, "ab"),
+        (["machine,0.9,0.1", "machine,0.8,0.5"], {}, "ab"),
+        (
+            ["machine,0.9,0.1", "machine,0.8,0.5"],
+            {"where": "classificationProbability > 0.85"},
+            "a",
+        ),
+    ],
+)
+def test_only_a_pictures_best_classification_counts(package, rows, options, kept):
+    header = "deploymentID,mediaID,eventStart,observationLevel,observationType,scientificName,"
+    header += "classificationMethod,classificationProbability,bboxX\n"
+    lines = [
+        f"d1,m1,2024-05-02T00:00:00Z,media,animal,Genus {n},{r}"
+        for n, r in zip("ab", rows, strict=True)
+    ]
+    survey = read_survey(package(observations=header + "\n".join(lines)), visit_days=7, **options)
+    assert list(survey.species.index) == [f"Genus {name}" for name in kept]
+
+
+def test_a_zipped_package(package, tmp_path, monkeypatch):
+    plain, path = read_survey(package(), visit_days=7), tmp_path / "package.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in ("datapackage.json", "deployments.csv", "observations.csv"):
+            archive.write(tmp_path / name, f"export/{name}")
+    assert read_survey(path, visit_days=7).detections.tolist() == plain.detections.tolist()
+    monkeypatch.setattr(formats, "MAX_FILE_BYTES", 500)
+    with pytest.raises(InputError, match=r"observations\.csv holds too much"):
+        read_survey(path, visit_days=7)
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(InputError, match="Check that it unzips"):
+        read_survey(path, visit_days=7)
+    zipfile.ZipFile(path, "w").close()
+    with pytest.raises(InputError, match="not one Camtrap DP package"):
+        read_survey(path, visit_days=7)

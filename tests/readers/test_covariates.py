@@ -1,7 +1,8 @@
+import numpy as np
 import pandas as pd
 import pytest
 
-from occstan import InputError
+from occstan import InputError, read_survey
 from occstan.readers.covariates import read_covariates
 from occstan.readers.tables import read_table
 
@@ -115,3 +116,54 @@ def test_new_rows_are_read_as_the_survey_was():
         read_covariates(read_table(rows), {"day": "number"})
     with pytest.raises(InputError, match="no column 'area'"):
         read_covariates(read_table(rows), {"area": "number"})
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "values"),
+    [
+        (("21:00", "00:30", "04:00"), "time from 12", [21, 24.5, 28]),
+        (("05:00", "06:00", "20:00"), "time", [5, 6, 20]),
+        (("00:30", "08:00", "16:00"), "time", [0.5, 8, 16]),
+        (("2020-03-01", "2019-03-01", "2021-03-01"), "date since 2019-03-01", [366, 0, 731]),
+    ],
+)
+def test_what_is_close_in_time_stays_close(column, cells, kind, values):
+    survey = column(*cells)
+    assert (survey.kind("v"), survey.sites["v"].tolist()) == (kind, values)
+    new = read_covariates(read_table(pd.DataFrame({"v": cells[1:2]})), survey.kinds)
+    assert new["v"].tolist() == values[1:2]
+
+
+def test_the_days_of_several_winters_run_on_past_new_year(read):
+    days = ["2023-12-31", "2024-01-01", "2024-12-31", "2025-01-01"]
+    survey = read("site,date,y" + "".join(f"|a,{day},{day[-2] == '3'}" for day in days))
+    assert survey.visits["date"].tolist() == [365, 366, 366, 367]
+
+
+def test_kinds_that_older_fits_saved_give_the_same_numbers():
+    rows = read_table(pd.DataFrame({"day": ["2023-12-31", "2025-01-02"], "at": ["23:00", "00:30"]}))
+    assert read_covariates(rows, {"day": "date", "at": "time"}).to_numpy().tolist() == [
+        [365, 23],
+        [2, 0.5],
+    ]
+    assert read_covariates(rows, {"day": "date from 2023"})["day"].tolist() == [365, 733]
+
+
+def with_covariate(values, **options):
+    frame = pd.DataFrame({"site": range(len(values)), "y1": 1, "y2": 0, "v": values})
+    return read_survey(frame, **options)
+
+
+@pytest.mark.parametrize("wild", [[-9999], [-999, -999], [9999], [999], [1e7], [-9999, np.nan]])
+def test_one_value_that_holds_nearly_all_the_variance(wild):
+    values = [*range(5, 100, 5), *wild]
+    assert "row 20, column 'v'" in with_covariate(values).problems["v"]
+    assert "holds nearly all" in with_covariate(values, drop_gaps="v").problems["v"]
+    assert not with_covariate(values, columns={"covariate": "v"}, drop_gaps="v").problems
+
+
+def test_ordinary_skew_and_rare_ones_are_usable():
+    rng = np.random.default_rng(0)
+    columns = [rng.lognormal(0, 2, 20) for _ in range(40)]
+    columns += [np.arange(200) == 0, np.arange(200) // 199, [*[0] * 40, *range(100, 110)]]
+    assert [with_covariate(values).problems for values in columns] == [{}] * len(columns)

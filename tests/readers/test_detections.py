@@ -159,3 +159,22 @@ def test_sightings_that_were_not_all_counted(read):
         read(text, visits=VISITS)
     survey = read(text, visits=VISITS, columns={"detected": ""})
     assert survey.detections.tolist() == [[1, 1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("counts", "lone"),
+    [
+        ("0,1,99", "99"),
+        ("0,3,2,999,999", "999"),
+        ("1,1,1,1,1,0,11", "11"),
+        ("0,1,12", None),
+        ("0,40,99", None),
+    ],
+)
+def test_a_code_among_counts(read, counts, lone):
+    table = "site,visit,y" + "".join(f"|a,{i},{n}" for i, n in enumerate(counts.split(",")))
+    if lone:
+        with pytest.raises(InputError, match=f"'{lone}' stands alone"):
+            read(table)
+    else:
+        assert read(table).detections.tolist() == [[0, 1, 1]]

@@ -223,3 +223,72 @@ def test_arrays_are_named_by_the_tables_in_their_order(tmp_path):
 def test_bad_arrays(array, message):
     with pytest.raises(InputError, match=message):
         read_survey(array, species=["owl"])
+
+
+@pytest.mark.parametrize(
+    ("text", "sites"),
+    [
+        ("1,0|0,0|-,2", ["1", "2", "3"]),
+        ("3,0|0,0|NA,2", ["1", "2", "3"]),
+        ("A,1,0|B,0,0|C,.,2", ["A", "B", "C"]),
+        ("7,1,0|8,0,0|9,,2", ["7", "8", "9"]),
+        (",o1,o2|A,1,0|B,0,0|C,NA,2", ["A", "B", "C"]),
+        ("1,2|1,0|0,0|NA,2", ["1", "2", "3"]),
+    ],
+)
+def test_tables_with_no_headings_or_no_site_column(read, text, sites):
+    survey = read(text)
+    assert (list(survey.sites.index), survey.detections.tolist()) == (sites, [[1, 0, 0, 0, 1]])
+
+
+def test_rows_as_sites_take_their_covariates_in_order(read):
+    survey = read("y1,y2|1,0|0,0", sites="area|5|3")
+    assert survey.sites["area"].to_dict() == {"1": 5, "2": 3}
+    with pytest.raises(InputError, match=r"3 rows.* 2"):
+        read("y1,y2|1,0|0,0", sites="area|5|3|1")
+
+
+def test_histories(read):
+    survey = read("site,species,y|a,owl,10|a,wren,01|b,owl,00|b,wren,01|c,owl,..|c,wren,NA")
+    assert survey.detections.tolist() == OWL_AND_WREN
+    with pytest.raises(InputError, match="row 3, column 'y': '10' is not a history of 3"):
+        read("site,y|a,101|b,10|c,000")
+
+
+TOTALS = {"detected": "k", "out_of": "n"}
+
+
+def test_detections_out_of_so_many_visits(read):
+    survey = read("site,species,k,n|a,owl,1,2|a,wren,3,4|b,owl,0,3|b,wren,NA,0", columns=TOTALS)
+    for mark, expected in {1: [[1, 0], [3, 0]], 0: [[1, 3], [1, 0]]}.items():
+        assert np.add.reduceat(survey.detections == mark, [0, 4], 1, int).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("3,2", "3 detections cannot come from 2"),
+        ("1,", "from no visits"),
+        ("1,2.5", "not a number of"),
+        ("1,1e12", "the limit"),
+    ],
+)
+def test_bad_totals(read, row, message):
+    with pytest.raises(InputError, match=message):
+        read(f"site,k,n|a,1,2|b,{row}", columns=TOTALS)
+
+
+def test_detections_that_name_only_their_visit(read):
+    visits = "site,visit|a,e1|a,e2|b,e3|b,e4"
+    survey = read("visit,species|e1,owl|e2,wren|e4,wren", visits=visits)
+    assert survey.detections.tolist() == OWL_AND_WREN
+    with pytest.raises(InputError, match="row 3, column 'visit': 'e9' is not in"):
+        read("visit,species|e1,owl|e9,wren", visits=visits)
+
+
+def test_a_site_by_visit_table_of_effort(read):
+    text, visits = "site,visit,species|a,1,owl", "site,o1,o2,o3|a,7,3,0|b,7,NA,NA"
+    with pytest.raises(InputError, match="--column effort=value"):
+        read(text, visits=visits)
+    survey = read(text, visits=visits.replace("o", "effort"))
+    assert survey.visits["effort"].tolist() == [7, 3, 7]
