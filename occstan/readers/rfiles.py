@@ -96,7 +96,9 @@ def _parse(path: Path, data: bytes) -> Any:
 
 def plain_array(values: Any) -> np.ndarray:
     """Numbers with NaN for R's NA, whatever their type."""
-    array = np.ma.filled(np.ma.asarray(getattr(values, "values", values), dtype=float), np.nan)
+    array: np.ndarray = np.ma.filled(
+        np.ma.asarray(getattr(values, "values", values), dtype=float), np.nan
+    )
     return np.where(np.isnan(array), np.nan, array)  # NumPy warns at R's own kind of NaN
 
 
