@@ -29,6 +29,7 @@ transformed parameters {
     // coefficients[k] ~ normal(mu, sigma) if pooled, else normal(0, coefficient_sd)
     row_vector[P] location = mu * pooled;
     row_vector[P] scale = sigma * shares + unpooled_sd;
+    matrix[K, P] slope = pull - diag_post_multiply(information, location);
     #include include/coefficients.stan
   }
 }

@@ -27,6 +27,7 @@ transformed parameters {
     // coefficients[k] ~ normal(mu, sigma) for each species k
     row_vector[P] location = mu;
     row_vector[P] scale = sigma * shares;
+    matrix[K, P] slope = pull - diag_post_multiply(information, location);
     #include include/coefficients.stan
   }
 }

@@ -1,9 +1,13 @@
 // The SSOM, MSOM or hybrid with random effects. For species k, unit i and visit j:
 //
-//   z[k, i]    ~ Bernoulli(psi[k, i])             logit(psi[k, i])  = x[i] * beta[k] + u[k, plot]
-//   y[k, i, j] ~ Bernoulli(z[k, i] * p[k, i, j])  logit(p[k, i, j]) = w[i, j] * alpha[k] + u[k, ...]
+//   z[k, i]    ~ Bernoulli(psi[k, i])             logit(psi[k, i])  = x[i] * beta[k] + u[k, g]
+//   y[k, i, j] ~ Bernoulli(z[k, i] * p[k, i, j])  logit(p[k, i, j]) = w[i, j] * alpha[k] + u[k, g]
+//
+// with a u for each random term of that process, at the level g of the unit or visit.
+//
 //   SSOM:          u[k, g] ~ Normal(0, own_sd[k])
-//   MSOM, hybrid:  u[k, g] = c[g] + d[k, g]   c[g] ~ Normal(0, shared_sd)   d[k, g] ~ Normal(0, own_sd)
+//   MSOM, hybrid:  u[k, g] = c[g] + d[k, g]
+//                  c[g] ~ Normal(0, shared_sd)   d[k, g] ~ Normal(0, own_sd)
 //   each such sd ~ half-Normal(0, random_sd_scale)
 //
 // beta and alpha are as in the other programs, which stay apart so that they pay nothing for this.
@@ -19,12 +23,17 @@ data {
   matrix[K, G] level_linear;                      // as `linear`, for u
   real<lower=0> level_bound;                      // as `overflow_bound`, for u
   real<lower=0> random_sd_scale;
+
+  // The sampler's coordinates, from occstan/inference/levels.py. They change only speed.
+  matrix[G, P] mimicry;                           // the coefficients that come nearest to a level
+  matrix<lower=0>[M ? 1 : K, G] level_information;
 }
 transformed data {
   int J = M > 0;                                  // communities
   matrix[K, P] ones = rep_matrix(1, K, P);
   row_vector[P] unpooled_sd = coefficient_sd * (1 - ones_row_vector(M) * pooled);
   matrix[K, 1] everyone = rep_matrix(1, K, 1);
+  row_vector[K] average = rep_row_vector(1.0 / K, K);
 }
 parameters {
   row_vector[M] mu_raw;
@@ -42,23 +51,25 @@ transformed parameters {
   matrix[K, P] coefficients;
   matrix[K, G] u;
   {
+    #include include/levels.stan
     #include include/community.stan
+
+    // The data cannot tell the coefficients from the part of u that mimics them, so the
+    // coordinates are those of their sum. That shear has no Jacobian.
+    matrix[K, P] mimicked = u * mimicry;
+    mu -= average * mimicked * pooled';
+
     // coefficients[k] ~ normal(mu, sigma) if pooled, else normal(0, coefficient_sd)
     row_vector[P] location = mu * pooled;
     row_vector[P] scale = sigma * shares + unpooled_sd;
+    matrix[K, P] slope = pull - information .* (diag_post_multiply(ones, location) + mimicked);
     #include include/coefficients.stan
-  }
-  if (J) {
-    u = (everyone * (own_sd_raw * term_of)) .* d_raw + everyone * ((shared_sd_raw * term_of) .* c_raw);
-  } else {
-    u = (own_sd_raw * term_of) .* d_raw;
   }
 }
 model {
   mu ~ normal(0, mean_sd);
   sigma ~ cauchy(0, sd_scale);
   target += -0.5 * (sum(square(own_sd_raw)) + sum(square(shared_sd_raw))) / square(random_sd_scale);
-  target += -0.5 * (sum(square(d_raw)) + sum(square(c_raw)));
 
   #include include/logits.stan
   may_overflow = may_overflow || dot_self(rows_dot_self(u)) > level_bound;

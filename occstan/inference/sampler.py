@@ -33,10 +33,10 @@ class Sampler(BaseModel):
         return self.model_copy(update=changes)
 
     def for_random_effects(self) -> Self:
-        """Stan must then learn the scale of each effect, and needs smaller steps, and more."""
+        """Stan must then learn the scale of each effect, and may need more steps."""
         if self.engine != "stan":
             return self
-        return self.but(warmup=self.warmup + 150, adapt_delta=0.9, max_depth=max(self.max_depth, 8))
+        return self.but(warmup=self.warmup + 150, max_depth=max(self.max_depth, 8))
 
 
 FIT_SAMPLERS: dict[Engine, Sampler] = {

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from occstan.inference.approximation import approximate
+from occstan.inference.levels import level_coordinates
 from occstan.inference.statistics import Statistics, sufficient_statistics
 from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset
@@ -30,7 +31,8 @@ def stan_data(model: Model, data: Dataset) -> dict[str, Any]:
     covariates[cut:, classes:] = slots.matrix.T
     # No logit exceeds the length of its covariates times that of its species' coefficients.
     reach = np.linalg.norm(covariates, axis=0).max()
-    return {
+    approximation = approximate(statistics, model.priors, pooled_columns(model), shares)
+    values = {
         "K": species,
         "P": size,
         "C": classes,
@@ -49,9 +51,12 @@ def stan_data(model: Model, data: Dataset) -> dict[str, Any]:
         "S": len(shares),
         "pooled": pooled,
         "shares": shares @ pooled,
-        **vars(approximate(statistics, model.priors, pooled_columns(model), shares)),
-        **(_random_effects(model, data, statistics.occupancy, slots) if model.random else {}),
+        **vars(approximation),
     }
+    if model.random:
+        values |= _random_effects(model, data, statistics.occupancy, slots)
+        values |= level_coordinates(model, data, approximation)
+    return values
 
 
 def _random_effects(model: Model, data: Dataset, classes: Rows, slots: Rows) -> dict[str, Any]:
