@@ -36,7 +36,7 @@ samplers: setup ## Compare Stan with JAGS on three simulated surveys
 benchmark: setup ## Time occstan beside JAGS, plain Stan and spOccupancy
 	$(RUN) experiments.benchmark $(ARGS)
 
-sbc: setup ## Run simulation-based calibration of the three models
+sbc: setup ## Run simulation-based calibration, with and without random effects
 	$(RUN) experiments.sbc $(ARGS)
 
 calibration: setup ## Set the risks that --calibrate states beside the real ones

@@ -91,7 +91,8 @@ def main(
     """Set the risks stated by PILOTS calibrations of REPLICATES beside those of SURVEYS."""
     study, _ = read_study({"seed": seed, "replicates": 1, "design": DESIGN, "community": TRUTHS})
     tables, each_pilot, verdicts = {}, {}, Counter[str]()
-    with open_fitter(MODELS, study.priors, workers or loky.cpu_count()) as fit:
+    like = study.cells[0].draw(0).model
+    with open_fitter(like, MODELS, workers or loky.cpu_count()) as fit:
         for cell in study.cells:
             real = real_risks(cell, range(pilots + 1, pilots + 1 + surveys), fit)
             stated = pd.concat(stated_risks(cell, n + 1, replicates, fit) for n in range(pilots))

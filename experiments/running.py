@@ -39,9 +39,9 @@ def run_in_parallel(jobs: Sequence[Callable[[], T]], count: int | None, label: s
 
 def as_survey(replicate: Replicate) -> Survey:
     """A study's simulated survey as a user would bring it, with the column `treated`."""
-    treatment = replicate.design.occupancy.matrix[:, 1]
+    treatment = replicate.data.occupancy.matrix[:, 1]
     sites = pd.DataFrame({"site": range(len(treatment)), "treated": (treatment > 0).astype(int)})
-    detections = replicate.detections.reshape(len(replicate.detections), len(sites), -1)
+    detections = replicate.data.detections.reshape(replicate.model.species, len(sites), -1)
     return read_survey(detections, sites=sites)
 
 

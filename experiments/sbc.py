@@ -1,11 +1,12 @@
-"""`python -m experiments.sbc`: simulation-based calibration of all three models.
+"""`python -m experiments.sbc`: simulation-based calibration of the models, and of random effects.
 
 If the truth is drawn from the prior that is fitted, its rank among the posterior's draws is uniform
 (Talts et al. 2018). The ranks' ECDFs are held to simultaneous bands (Säilynoja et al. 2022).
 """
 
 import secrets
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -19,19 +20,28 @@ from experiments.running import run_command, run_in_parallel, show
 from occstan.errors import SamplingError
 from occstan.files import write_csv
 from occstan.inference import engines
-from occstan.inference.draws import Draws
 from occstan.inference.sampler import STUDY_SAMPLERS
-from occstan.inference.stopping import STUDY_STANDARD, sample_posterior
+from occstan.inference.stan import PROGRAMS
+from occstan.inference.stopping import STUDY_STANDARD, sample_to_standard
 from occstan.model.arrays import Array
+from occstan.model.dataset import Dataset
+from occstan.model.draws import Draws, Parameter
 from occstan.model.effects import treatment_effects
-from occstan.model.likelihood import site_terms
+from occstan.model.labels import MODEL_LABELS
+from occstan.model.likelihood import histories
 from occstan.model.model import MODELS, Model, ModelName
 from occstan.model.priors import Priors
-from occstan.model.simulate import simulate_detections
-from occstan.report.figures.style import FAINT, MODEL_COLOURS, MODEL_LABELS, Picture, save, style
-from occstan.study.simulate import balanced_design
+from occstan.model.simulate import simulate_detections, with_fresh_levels
+from occstan.model.term import RandomTerm
+from occstan.report.figures.style import FAINT, MODEL_COLOURS, Picture, save, style
+from occstan.study.simulate import balanced
 
-TERMS = ("occupancy", "treatment", "detection")
+# Each case's model, and whether its sites are points in plots.
+CASES: dict[str, tuple[ModelName, bool]] = {
+    **{name: (name, False) for name in MODELS},
+    **{f"{name} in plots": (name, True) for name in ("ssom", "msom")},
+}
+SPECIES, PLOTS, POINTS, VISITS = 6, 8, 4, 3
 # Draws are thinned to this many, so that they are nearly independent and there are 100 ranks.
 KEPT = 99
 # The chance that a right sampler fails the whole test, over all models and quantities.
@@ -39,60 +49,79 @@ FALSE_ALARM = 0.01
 SIMULATIONS = 100_000
 
 
-def draw_truth(model: Model, priors: Priors, rng: np.random.Generator) -> Draws:
-    """One draw from the prior, in the shape of a posterior's draws."""
-    shape = (1, 1, 1, len(model.pooled))
-    mean = np.where(model.pooled, rng.normal(0, priors.mean_sd, shape), np.nan)
-    sd = np.where(model.pooled, priors.sd_scale * np.abs(rng.standard_cauchy(shape)), np.nan)
-    noise = rng.standard_normal((len(model.detections), len(model.pooled)))
-    return Draws(np.where(model.pooled, mean + sd * noise, priors.coefficient_sd * noise), mean, sd)
+@cache
+def points_in_plots() -> tuple[Model, Dataset]:
+    """Half of the plots treated, with `(1 | plot)` in occupancy."""
+    model, data = balanced(SPECIES, PLOTS * POINTS, VISITS, "centred")
+    plot = np.repeat(np.arange(PLOTS), POINTS)
+    units = pd.DataFrame({"plot": plot, "treatment": plot % 2})
+    occupancy = replace(model.occupancy, random=(RandomTerm.learn(("plot",), units),))
+    model = replace(model, occupancy=occupancy)
+    return model, Dataset.of_tables(model, units, units.iloc[data.visit_unit], data.visit_unit)
 
 
-def quantities(model: Model, draws: Draws, count: int) -> dict[str, Array]:
-    """`count` evenly spaced draws of each quantity to rank.
+def draw_truth(model: Model, rng: np.random.Generator) -> Draws:
+    """One draw from the priors of an SSOM, MSOM or hybrid."""
+    priors, arrays = model.priors, {}
+    for process, term in model.terms:
+        key = Parameter(process, term.name)
+        mean, sd = np.zeros((1, term.width)), np.array([priors.coefficient_sd])
+        if term.pooled:
+            mean = arrays[key._replace(kind="mean")] = rng.normal(0, priors.mean_sd, mean.shape)
+            sd = arrays[key._replace(kind="sd")] = priors.sd_scale * abs(rng.standard_cauchy(1))
+        arrays[key] = rng.normal(mean, sd, (model.species, term.width))
+    # What is left are the sds of the random effects, and the effects themselves.
+    for key in model.parameters():
+        if key not in arrays and key.kind != "coefficient":
+            count = model.species if key.kind == "own sd" else 1
+            arrays[key] = abs(rng.normal(0, priors.random_sd_scale, count))
+    return with_fresh_levels(model, Draws(arrays, ()), rng)
 
-    Species are exchangeable, so the first stands for all. The likelihood is there because a
-    sampler that ignored the data would give uniform ranks for everything else.
+
+def quantities(model: Model, data: Dataset, draws: Draws) -> dict[str, Array]:
+    """Up to `KEPT` evenly spaced draws of each quantity to rank.
+
+    Species are exchangeable, so the first stands for all, as does the first plot. The likelihood
+    is there because a sampler that ignored the data would give uniform ranks for everything else.
     """
-
-    def thinned(values: Array) -> Array:
-        values = values.reshape(-1, *values.shape[2:])
-        return values[np.linspace(0, len(values), count, endpoint=False).astype(int)]
-
-    coefficients = thinned(draws.coefficients)
-    effects = treatment_effects(model.design, coefficients)
+    draws = draws.flat(KEPT)
+    effects = treatment_effects(model, data, draws)[:, 0]
     likelihood = sum(
-        terms.log_likelihood(coefficients[:, species])[terms.term].sum(axis=0)
-        for species, terms in enumerate(site_terms(model.design, model.detections))
+        each.log_likelihood(draws)[each.of_unit].sum(axis=0) for each in histories(model, data)
     )
     named = {"effect": effects[:, 0], "mean effect": effects.mean(axis=1)}
-    named |= dict(zip(TERMS, coefficients[:, 0].T, strict=True)) | {"log likelihood": likelihood}
-    for label, values in [("mean", draws.community_mean), ("sd", draws.community_sd)]:
-        for column in np.flatnonzero(model.pooled):
-            named[f"community {label}, {TERMS[column]}"] = thinned(values)[:, 0, column]
-    return named
+    for key in model.parameters():
+        term = key.process if key.term == "intercept" else key.term
+        name = term if key.kind == "coefficient" else f"{key.kind} of {term}"
+        named[name] = draws[key].reshape(len(effects), -1)[:, 0]
+    return named | {"log likelihood": likelihood}
 
 
-def rank_replicate(name: ModelName, seed: int, number: int, scale: float) -> list[dict]:
-    """Simulate from the prior, at one of the study's designs, then fit and rank the truth."""
-    rng = np.random.default_rng([seed, MODELS.index(name), number])
-    study = paper(seed)
-    cell = study.cells[rng.integers(len(study.cells))]
-    design = balanced_design(cell.sites, cell.visits, cell.coding)
-    empty = Model(name, design, np.zeros((cell.species, 0), dtype=np.int8), study.priors)
+def rank_replicate(case: str, seed: int, number: int, scale: float) -> list[dict]:
+    """Simulate from the prior, then fit and rank the truth.
+
+    With no plots, the design is one of the study's.
+    """
+    rng = np.random.default_rng([seed, list(CASES).index(case), number])
+    (name, in_plots), study, sampler = CASES[case], paper(seed), STUDY_SAMPLERS["stan"]
+    if in_plots:
+        (model, data), sampler = points_in_plots(), sampler.for_random_effects()
+    else:
+        cell = study.cells[rng.integers(len(study.cells))]
+        model, data = balanced(cell.species, cell.sites, cell.visits, cell.coding)
+    model = replace(model, priors=study.priors).pooled_as(name)
     scaled = Priors(**{key: scale * value for key, value in study.priors.model_dump().items()})
-    truth = draw_truth(empty, scaled, rng)
-    detections = simulate_detections(design, truth.coefficients[0, 0], rng)
-    model = Model(name, design, detections, study.priors)
-    labels = {"model": name, "replicate": number}
+    truth = draw_truth(replace(model, priors=scaled), rng)
+    data = replace(data, detections=simulate_detections(model, data, truth, rng))
+    labels = {"model": case, "replicate": number}
     try:
-        posterior = sample_posterior(
-            model, STUDY_SAMPLERS["stan"], int(rng.integers(2**31)), standard=STUDY_STANDARD
+        run = sample_to_standard(
+            model, data, sampler, int(rng.integers(2**31)), standard=STUDY_STANDARD
         )
     except SamplingError as error:
         return [labels | {"failure": str(error)}]
-    rows, true = [], quantities(model, truth, 1)
-    for quantity, values in quantities(model, posterior.draws, KEPT).items():
+    rows, true = [], quantities(model, data, truth)
+    for quantity, values in quantities(model, data, run.draws).items():
         # An effect can round to exactly 0 or 1, so ties are broken at random.
         ties = np.count_nonzero(values == true[quantity])
         rank = np.count_nonzero(values < true[quantity]) + rng.integers(ties + 1)
@@ -136,14 +165,18 @@ def plot_ecdfs(table: pd.DataFrame) -> Picture:
     figure = Picture(figsize=(9, 0.6 + 1.9 * rows), layout="constrained")
     grid = figure.subplots(rows, 3, sharex=True, sharey=True, squeeze=False).ravel()
     for axes, (quantity, lines) in zip(grid, panels, strict=False):
-        for model, line in lines.groupby("model", sort=False):
+        for case, line in lines.groupby("model", sort=False):
+            name, in_plots = CASES[str(case)]
             axes.fill_between(line["level"], line["lower"], line["upper"], color=FAINT, lw=0)
-            look = {"color": MODEL_COLOURS[str(model)], "label": MODEL_LABELS[str(model)], "lw": 1}
-            axes.plot(line["level"], line["ecdf"], **look)
+            look = {"color": MODEL_COLOURS[name], "ls": "--" if in_plots else "-", "lw": 1}
+            label = MODEL_LABELS[name] + " in plots" * in_plots
+            axes.plot(line["level"], line["ecdf"], label=label, **look)
         axes.set_title(str(quantity) + " (outside)" * bool(lines["outside"].any()))
     for axes in grid[panels.ngroups :]:
         axes.set_visible(False)
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    figure.legend(
+        *grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(CASES)
+    )
     figure.supxlabel("Rank of the truth among the draws", fontsize=10)
     figure.supylabel("ECDF minus the uniform's, with its simultaneous band", fontsize=10)
     return figure
@@ -161,10 +194,10 @@ def main(
 ) -> None:
     """Check that the study's sampler settings give calibrated posteriors. Exits 1 if not."""
     seed = secrets.randbelow(2**30) if seed is None else seed
-    engines.prepare("stan", MODELS)
+    engines.prepare("stan", PROGRAMS)
     jobs = [
-        partial(rank_replicate, name, seed, number, prior_scale)
-        for name in MODELS
+        partial(rank_replicate, case, seed, number, prior_scale)
+        for case in CASES
         for number in range(replicates)
     ]
     rows = [row for each in run_in_parallel(jobs, workers, "Fitting") for row in each]

@@ -9,6 +9,12 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
+def seed():
+    """For samplers. Another CPU gives other draws, so a test must pass whatever this is."""
+    return int(os.environ.get("OCCSTAN_TEST_SEED", 1))
+
+
+@pytest.fixture(scope="session")
 def reference():
     """Simulated surveys with answers from JAGS and unmarked."""
     return Path(__file__).parent / "reference"

@@ -36,7 +36,7 @@ def compare_time(folder: Path, seed: int) -> dict[str, float]:
 
 
 def build_time() -> dict[str, float]:
-    """Building the three programs in an empty cache, with CmdStan already fetched."""
+    """Building the programs in an empty cache, with CmdStan already fetched."""
     with tempfile.TemporaryDirectory(prefix="occstan-") as cache:
         return timed(
             [*OCCSTAN, "setup"], OCCSTAN_CACHE=cache, CMDSTAN=str(find_toolchain().cmdstan)

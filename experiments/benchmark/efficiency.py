@@ -10,12 +10,13 @@ from experiments.benchmark import plain, spoccupancy
 from experiments.benchmark.study_cost import paper, shortened
 from occstan.inference import engines
 from occstan.inference.sampler import FIT_SAMPLERS, Sampler
-from occstan.inference.stopping import sample_posterior
+from occstan.inference.stopping import sample_to_standard
 from occstan.inference.summary import summarise
+from occstan.model.building import build_model
+from occstan.model.dataset import Dataset
 from occstan.model.effects import treatment_effects
-from occstan.model.formulas import build_design
 from occstan.model.model import Model
-from occstan.model.priors import Priors
+from occstan.model.vectors import as_draws, as_vectors
 from occstan.readers.read import read_survey
 from occstan.study.clock import cpu_seconds
 from occstan.study.simulate import Cell
@@ -59,22 +60,26 @@ def size_cell(size: Size, seed: int) -> Cell:
 def on_simulated(case: str, sampler: str, number: int, seed: int, length: float) -> dict[str, Any]:
     size = SIZES[case]
     replicate = size_cell(size, seed).draw(number)
-    model = Model("msom", replicate.design, replicate.detections, Priors())
-    return _measure(model, sampler, replicate.seed >> 1, size.iterations * length, size.thin)
+    model = replicate.model.pooled_as("msom")
+    return _measure(
+        model, replicate.data, sampler, replicate.seed >> 1, size.iterations * length, size.thin
+    )
 
 
 def on_hbef(folder: Path, sampler: str, number: int, seed: int, length: float) -> dict[str, Any]:
     survey = read_survey(
         folder / "detections.csv", sites=folder / "sites.csv", visits=folder / "visits.csv"
     )
-    design, _ = build_design(
+    model = build_model(
         survey, occupancy="~ elevation + I(elevation**2)", detection="~ day + I(day**2) + tod"
-    )
-    model = Model("msom", design, survey.detections, Priors())
-    return _measure(model, sampler, seed + number, HBEF_ITERATIONS * length, HBEF_THIN)
+    ).pooled_as("msom")
+    data = Dataset.of(model, survey)
+    return _measure(model, data, sampler, seed + number, HBEF_ITERATIONS * length, HBEF_THIN)
 
 
-def _measure(model: Model, sampler: str, seed: int, iterations: float, thin: int) -> dict[str, Any]:
+def _measure(
+    model: Model, data: Dataset, sampler: str, seed: int, iterations: float, thin: int
+) -> dict[str, Any]:
     """Time one run, and give the bulk ESS of its effects or, with none, of its coefficients."""
     divergences = 0
     if sampler == "plain Stan":
@@ -84,30 +89,27 @@ def _measure(model: Model, sampler: str, seed: int, iterations: float, thin: int
     started = cpu_seconds()
     if sampler in ("occstan", CHECKED):
         own = FIT_SAMPLERS["stan"]
-        checked = sampler == CHECKED
-        draws = (
-            sample_posterior(model, own, seed).draws
-            if checked
-            else engines.sample(model, own, seed)
-        )
-        coefficients, divergences = draws.coefficients, draws.divergences
+        if sampler == CHECKED:
+            chains = sample_to_standard(model, data, own, seed).chains
+        else:
+            chains = engines.sample(model, data, own, seed)
+        coefficients, divergences = as_vectors(model, chains.draws), chains.divergences
     elif sampler == "plain Stan":
-        coefficients, divergences = plain.sample(model, PEER_CHAINS, seed)
+        coefficients, divergences = plain.sample(model, data, PEER_CHAINS, seed)
     elif sampler == "JAGS":
         settings = shortened(JAGS_SHARE).but(chains=PEER_CHAINS)
-        coefficients = engines.sample(model, settings, seed).coefficients
+        coefficients = as_vectors(model, engines.sample(model, data, settings, seed).draws)
     seconds = cpu_seconds() - started
     if sampler == "spOccupancy":
         # Its default burn-in is a tenth of the run.
         warmup, kept = max(int(0.1 * iterations), 20), max(int(0.9 * iterations / thin), 20)
         settings = Sampler(chains=PEER_CHAINS, warmup=warmup, draws=kept, thin=thin)
-        coefficients, seconds = spoccupancy.sample(model, settings, seed)
+        coefficients, seconds = spoccupancy.sample(model, data, settings, seed)
 
-    if model.design.arms is None:
-        quantities = coefficients.reshape(*coefficients.shape[:2], -1)
-    else:
-        quantities = treatment_effects(model.design, coefficients)
-    ess = summarise(quantities)["ess_bulk"]
+    quantities = coefficients
+    if model.treatment:
+        quantities = treatment_effects(model, data, as_draws(model, {"coefficients": coefficients}))
+    ess = summarise(quantities.reshape(*quantities.shape[:2], -1))["ess_bulk"]
     return {
         "cpu_seconds": seconds,
         "worst_ess": float(ess.min()),

@@ -12,6 +12,7 @@ import pandas as pd
 from occstan.errors import SamplingError
 from occstan.inference.sampler import Sampler
 from occstan.model.arrays import Array
+from occstan.model.dataset import Dataset
 from occstan.model.model import Model
 from occstan.survey.survey import MISSING
 
@@ -28,19 +29,18 @@ def version() -> str | None:
     return answer.stdout if answer.returncode == 0 else None
 
 
-def sample(model: Model, sampler: Sampler, seed: int) -> tuple[Array, float]:
+def sample(model: Model, data: Dataset, sampler: Sampler, seed: int) -> tuple[Array, float]:
     """Chain x draw x species x coefficient, and the CPU seconds spent inside `msPGOcc`.
 
     The community means have our priors. The variances keep its inverse gamma, as it has no other.
     """
-    design = model.design
-    visits = pd.DataFrame({"site": design.visit_site + 1})
+    visits = pd.DataFrame({"site": data.visit_unit + 1})
     visits["visit"] = visits.groupby("site").cumcount() + 1
     tables = {
         "visits": visits,
-        "y": pd.DataFrame(np.where(model.detections == MISSING, np.nan, model.detections).T),
-        "x": pd.DataFrame(design.occupancy.matrix).add_prefix("x"),
-        "w": pd.DataFrame(design.detection.matrix).add_prefix("w"),
+        "y": pd.DataFrame(np.where(data.detections == MISSING, np.nan, data.detections).T),
+        "x": pd.DataFrame(data.occupancy.matrix).add_prefix("x"),
+        "w": pd.DataFrame(data.detection.matrix).add_prefix("w"),
     }
     settings = (sampler.chains, sampler.warmup, sampler.draws, sampler.thin, model.priors.mean_sd)
     with tempfile.TemporaryDirectory(prefix="occstan-") as name:
@@ -52,5 +52,5 @@ def sample(model: Model, sampler: Sampler, seed: int) -> tuple[Array, float]:
             raise SamplingError(f"spOccupancy failed:\n{run.stderr}")
         draws = np.fromfile(Path(name, "draws.bin"))
         seconds = float(Path(name, "seconds.txt").read_text())
-    draws = draws.reshape(len(design.coefficients), -1, sampler.chains, sampler.draws)
+    draws = draws.reshape(-1, model.species, sampler.chains, sampler.draws)
     return draws.transpose(2, 3, 1, 0), seconds

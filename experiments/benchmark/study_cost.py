@@ -1,6 +1,6 @@
 """The CPU time of the whole published study, estimated from a stratified sample of its fits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import pandas as pd
 from occstan.inference import engines
 from occstan.inference.sampler import STUDY_SAMPLERS, Sampler
 from occstan.model.arrays import Array
-from occstan.model.model import Model, ModelName
+from occstan.model.model import ModelName
 from occstan.study.clock import cpu_seconds
 from occstan.study.jobs import Job, prepare_worker, run_job
 from occstan.study.settings import Study, read_study
@@ -99,13 +99,14 @@ def jags_cost(cell: Cell, number: int, name: ModelName, share: float) -> dict[st
     compiling and adapting. With a share of 1 the whole protocol is run instead.
     """
     replicate = cell.draw(number)
-    detected = (replicate.detections == 1).any(axis=1)
-    model = Model(name, replicate.design, replicate.detections[detected], paper(cell.seed).priors)
+    detections = replicate.data.detections[(replicate.data.detections == 1).any(axis=1)]
+    base = replace(replicate.model, species=len(detections), priors=paper(cell.seed).priors)
+    model, data = base.pooled_as(name), replace(replicate.data, detections=detections)
     engines.prepare("jags", [name])
 
     def seconds(share: float) -> float:
         started = cpu_seconds()
-        engines.sample(model, shortened(share), replicate.seed)
+        engines.sample(model, data, shortened(share), replicate.seed)
         return cpu_seconds() - started
 
     longer = seconds(share)

@@ -27,16 +27,19 @@ class Chains:
 
     Attributes:
         divergences: the number of divergent transitions after warm-up.
+        gradients: how many Stan took for the draws that it wrote. They are not saved with a fit.
         ends: for each group of species, where its chains stopped. They are not saved with a fit.
     """
 
     draws: Draws
     divergences: int = 0
     ends: tuple[ChainEnds, ...] = ()
+    gradients: int = 0
 
     def thinned(self, stride: int) -> "Chains":
         return replace(self, draws=self.draws.take("draw", slice(None, None, stride)))
 
     def followed_by(self, more: "Chains") -> "Chains":
         draws = self.draws.followed_by(more.draws)
-        return Chains(draws, self.divergences + more.divergences, more.ends)
+        divergences = self.divergences + more.divergences
+        return Chains(draws, divergences, more.ends, self.gradients + more.gradients)

@@ -59,9 +59,9 @@ def _sample_groups(
     for number, (name, members) in enumerate(groups.items()):
         alone = replace(model, species=len(members))
         part = alone.pooled_as("msom" if name in model.communities else "ssom")
-        own, ends = replace(data, detections=data.detections[members]), after[number : number + 1]
+        own, last = replace(data, detections=data.detections[members]), after[number : number + 1]
         parts.append(
-            sample(part, own, sampler, next_seed(seed, 0, number), cores=cores, after=ends)
+            sample(part, own, sampler, next_seed(seed, 0, number), cores=cores, after=last)
         )
     arrays = {}
     for key in model.parameters():
@@ -75,4 +75,5 @@ def _sample_groups(
             order = np.argsort(np.concatenate([members for _, members in having]))
             arrays[key] = arrays[key].take(order, axis=2)
     divergences = sum(part.divergences for part in parts)
-    return Chains(Draws(arrays), divergences, tuple(end for part in parts for end in part.ends))
+    ends = tuple(end for part in parts for end in part.ends)
+    return Chains(Draws(arrays), divergences, ends, sum(part.gradients for part in parts))

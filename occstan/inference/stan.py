@@ -64,7 +64,9 @@ def sample(
     elif model.random:
         output["lone_sd"] = output.pop("own_sd")
     ends = ChainEnds(values, positions, float(np.median(output["stepsize__"][:, -1])), metric)
-    return Chains(as_draws(model, output), int(output["divergent__"].sum()), (ends,))
+    divergences = int(output["divergent__"].sum())
+    gradients = int(output["n_leapfrog__"].sum(dtype=float))
+    return Chains(as_draws(model, output), divergences, (ends,), gradients)
 
 
 def write_json(path: Path, values: dict[str, Any]) -> None:

@@ -50,10 +50,10 @@ class Statistics:
 
 
 def sufficient_statistics(data: Dataset) -> Statistics:
-    """Units that were never viunitd say nothing, and are left out."""
+    """Units that were never visited say nothing, and are left out."""
     x, w, detections = data.occupancy.values, data.detection.values, data.detections
     hits = detections == 1
-    viunitd, first_visit = np.unique(data.visit_unit, return_index=True)
+    visited, first_visit = np.unique(data.visit_unit, return_index=True)
     found = np.logical_or.reduceat(hits, first_visit, axis=1)
 
     kinds: dict[bytes, int] = {}
@@ -62,14 +62,14 @@ def sufficient_statistics(data: Dataset) -> Statistics:
     starts = np.flatnonzero(np.diff((data.visit_unit * len(kinds) + kind)[order], prepend=-1))
     slot_visit = order[starts]
     made = np.add.reduceat((detections != MISSING).T[order], starts, dtype=np.int32)
-    bounds = np.append(np.searchsorted(data.visit_unit[slot_visit], viunitd), len(starts))
+    bounds = np.append(np.searchsorted(data.visit_unit[slot_visit], visited), len(starts))
 
     slot_kind = kind[slot_visit]
     classes: dict[tuple[bytes, ...], list[int]] = {}
     for unit, (start, end) in enumerate(
         zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)
     ):
-        key = (x[viunitd[unit]], slot_kind[start:end], made[start:end])
+        key = (x[visited[unit]], slot_kind[start:end], made[start:end])
         classes.setdefault(tuple(part.tobytes() for part in key), []).append(unit)
     slots = np.diff(bounds)
     members = sorted(classes.values(), key=lambda units: -slots[units[0]])
@@ -79,7 +79,7 @@ def sufficient_statistics(data: Dataset) -> Statistics:
     slot = bounds[example[slot_class]] + turn
 
     return Statistics(
-        occupancy=data.occupancy[viunitd[example]],
+        occupancy=data.occupancy[visited[example]],
         detection=data.detection[slot_visit[slot]],
         rounds=np.bincount(turn),
         units=sizes,
@@ -87,5 +87,5 @@ def sufficient_statistics(data: Dataset) -> Statistics:
             found[:, np.concatenate(members)], np.cumsum(sizes) - sizes, axis=1, dtype=float
         ),
         visits=made[slot].T.astype(float),
-        linear=np.hstack([found @ data.occupancy.matrix[viunitd], hits @ data.detection.matrix]),
+        linear=np.hstack([found @ data.occupancy.matrix[visited], hits @ data.detection.matrix]),
     )

@@ -101,7 +101,9 @@ def _clear_unfinished(place: Path) -> None:
 def _check_settings(folder: Path, record: Record, settings: Record, engine: str) -> None:
     # Communities that the folder has and the file lacks, or the reverse, are other cells.
     theirs, ours = record["settings"]["community"], settings["community"]
-    before = record["settings"] | {"community": ours | theirs}
+    # A prior that an earlier release did not have shaped none of its rows.
+    priors = settings["priors"] | record["settings"]["priors"]
+    before = record["settings"] | {"community": ours | theirs, "priors": priors}
     after = settings | {"community": theirs | ours}
     # JAGS runs as it is told to, whatever the standard.
     shaping = [key for key in after if key != "standard" or engine == "stan"]

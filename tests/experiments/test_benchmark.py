@@ -6,6 +6,7 @@ import pytest
 
 from experiments.benchmark import efficiency, study_cost
 from experiments.benchmark.table import ratio_table
+from occstan.inference import engines
 
 
 @pytest.mark.parametrize("power", [0, 1])
@@ -27,7 +28,7 @@ def test_the_sample_estimates_the_total_and_its_own_error(power):
 def test_short_jags_runs_are_carried_to_the_whole_protocol(monkeypatch, share):
     spent = []
 
-    def sample(model, sampler, seed):
+    def sample(model, data, sampler, seed):
         spent.append(2 + sampler.chains * (sampler.warmup + sampler.draws * sampler.thin) / 1000)
 
     monkeypatch.setattr(engines, "sample", sample)

@@ -1,12 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from experiments import sbc
-from occstan.model.model import Model
+from occstan.model.draws import Parameter
 from occstan.model.priors import Priors
-from occstan.study.simulate import balanced_design
 
 
 def leaves_the_band(ranks):
@@ -29,23 +30,35 @@ def test_a_biased_or_overconfident_posterior_leaves_the_band(mean, sd, wrong):
 
 
 def test_the_truth_comes_from_the_priors():
-    priors = Priors(coefficient_sd=3, mean_sd=0.5, sd_scale=2)
-    model = Model("hybrid", balanced_design(4, 2, "dummy"), np.zeros((2, 8), np.int8), priors)
-    rng = np.random.default_rng(3)
-    truths = [sbc.draw_truth(model, priors, rng) for _ in range(1000)]
-    coefficient, mean, sd = (
-        np.array([getattr(truth, name)[0, 0, 0] for truth in truths])
-        for name in ("coefficients", "community_mean", "community_sd")
+    priors = Priors(coefficient_sd=3, mean_sd=0.5, sd_scale=2, random_sd_scale=0.8)
+    model, rng = replace(sbc.points_in_plots()[0], priors=priors), np.random.default_rng(3)
+    truths = {
+        each.name: [sbc.draw_truth(each, rng) for _ in range(1000)]
+        for each in (model, model.pooled_as("hybrid"))
+    }
+
+    def drawn(term, kind="coefficient", process="occupancy", name="hybrid"):
+        return np.array([truth[Parameter(process, term, kind)].flat[0] for truth in truths[name]])
+
+    mean, plot = drawn("intercept", "mean"), "(1 | plot)"
+    own, shared, lone = (
+        drawn(plot, "sd"),
+        drawn(plot, "shared sd"),
+        drawn(plot, "own sd", name="ssom"),
     )
     for values, distribution in [
-        (coefficient[:, 1], stats.norm(0, 3)),
-        (mean[:, 0], stats.norm(0, 0.5)),
-        (sd[:, 2], stats.halfcauchy(0, 2)),
-        (((coefficient - mean) / sd)[:, 0], stats.norm()),
+        (drawn("treatment"), stats.norm(0, 3)),
+        (mean, stats.norm(0, 0.5)),
+        (drawn("intercept", "sd", "detection"), stats.halfcauchy(0, 2)),
+        ((drawn("intercept") - mean) / drawn("intercept", "sd"), stats.norm()),
+        *[(sd, stats.halfnorm(0, 0.8)) for sd in (own, shared, lone)],
+        (drawn(plot) / np.hypot(own, shared), stats.norm()),
+        (drawn(plot, name="ssom") / lone, stats.norm()),
     ]:
         assert stats.kstest(values, distribution.cdf).pvalue > 0.001
 
 
-def test_a_wrong_prior_fails_with_the_real_sampler():
-    rows = [row for number in range(20) for row in sbc.rank_replicate("ssom", 1, number, 0.1)]
+@pytest.mark.sampling
+def test_a_wrong_prior_fails_with_the_real_sampler(seed):
+    rows = [row for number in range(20) for row in sbc.rank_replicate("ssom", seed, number, 0.1)]
     assert sbc.ecdf_table(pd.DataFrame(rows))["outside"].any()

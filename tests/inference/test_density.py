@@ -1,162 +1,294 @@
-"""The Stan programs' log density against sums over z and SciPy's distributions."""
+"""The Stan programs' log density against sums over z, SciPy's distributions and plain.stan.
 
-from dataclasses import replace
-from itertools import product
+Nothing here knows the sampler's coordinates: values are read from what Stan itself writes.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
-from cmdstanpy import CmdStanModel
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.special import log_expit, logsumexp
+from scipy.linalg import null_space
 
 from occstan.inference.information import score_and_information
-from occstan.inference.mle import log_likelihood
-from occstan.inference.stan import workspace
+from occstan.inference.plain import plain_data
+from occstan.inference.stan import program_name, write_json
 from occstan.inference.stan_data import stan_data
 from occstan.inference.statistics import sufficient_statistics
-from occstan.inference.toolchain.build import program
-from occstan.inference.toolchain.process import run_all
-from occstan.model.design import Design, Process
-from occstan.model.model import MODELS, Model
-from occstan.model.priors import Priors
+from occstan.inference.toolchain.build import SOURCES, build_file, program
+from occstan.inference.toolchain.process import run_all, workspace
+from occstan.model.groups import Groups
+from occstan.model.likelihood import histories
+from occstan.model.model import MODELS
+from occstan.model.vectors import as_draws
+from tests import by_hand
+from tests.by_hand import PRIORS, awkward_survey
 
-PRIORS = Priors(coefficient_sd=1.7, mean_sd=1.2, sd_scale=0.8)
-
-
-def random_model(rng, name="ssom", most_visits=4, discrete=False):
-    """Ragged visits, gaps that differ by species, a two-column term and a treatment."""
-    species, sites = rng.integers(1, 4), rng.integers(2, 7)
-    visits = rng.integers(0, most_visits + 1, sites)
-    visits[rng.integers(sites)] = most_visits
-    visit_site = np.repeat(np.arange(sites), visits)
-
-    def matrix(rows, columns):
-        values = rng.normal(size=(rows, columns))
-        return np.column_stack([np.ones(rows), np.sign(values) if discrete else values])
-
-    occupancy = Process(
-        matrix(sites, 3), ("1", "t", "a", "b"), ("1", "t", "f", "f"), (False, True, False, False)
-    )
-    detection = Process(matrix(len(visit_site), 1), ("1", "w"), ("1", "w"), (False, False))
-    present = rng.random((species, sites)) < 0.6
-    detections = present[:, visit_site] & (rng.random((species, len(visit_site))) < 0.5)
-    detections = np.where(rng.random(detections.shape) < 0.15, -1, detections).astype(np.int8)
-    return Model(name, Design(occupancy, detection, visit_site), detections, PRIORS)
-
-
-def brute_force(model, coefficients):
-    """Sum the joint probability over every pattern of occupied sites."""
-    design, total = model.design, 0.0
-    for row, y in zip(coefficients, model.detections, strict=True):
-        eta, nu = design.occupancy.matrix @ row[:4], design.detection.matrix @ row[4:]
-        if_present = np.where(y == 1, log_expit(nu), log_expit(-nu))
-        if_absent = np.where(y == 1, -np.inf, 0)
-        total += logsumexp(
-            [
-                np.where(z, log_expit(eta), log_expit(-eta)).sum()
-                + np.where(z[design.visit_site], if_present, if_absent)[y >= 0].sum()
-                for z in map(np.array, product([False, True], repeat=len(eta)))
-            ]
-        )
-    return total
-
-
-@settings(max_examples=60)
-@given(
-    seed=st.integers(0, 10**6),
-    scale=st.sampled_from([1, 10, 60, 1000]),
-    most_visits=st.sampled_from([1, 4, 400]),
-    discrete=st.booleans(),
+RANDOM = [(), ("plot",), ("observer",), tuple(by_hand.LEVELS)]
+# With these at zero, a fast program's density is that of its priors alone.
+OBSERVED = ("counts", "detected", "undetected", "linear", "level_linear")
+PLAIN_PARAMETERS = (
+    *("mu", "sigma", "deviate", "shared_sd", "own_sd", "lone_sd"),
+    *("shared_deviate", "own_deviate"),
 )
-def test_likelihood_is_the_sum_over_z(seed, scale, most_visits, discrete):
-    rng = np.random.default_rng(seed)
-    model = random_model(rng, most_visits=most_visits, discrete=discrete)
-    coefficients = scale * rng.normal(size=(len(model.detections), 6))
-    expected = brute_force(model, coefficients)
-    assert log_likelihood(model, coefficients) == pytest.approx(expected, rel=1e-9, abs=1e-8)
+# Which mu and which sigma each of the six coefficients has, if any.
+POOLING = {
+    "msom": ([0, 1, 2, 3, 4, 5], [0, 1, 2, 2, 3, 4]),
+    "hybrid": ([0, None, 1, 2, 3, 4], [0, None, 1, 1, 2, 3]),
+}
+STEP = 1e-6
 
 
+@dataclass
+class Program:
+    """A point is a vector of all its parameters, in Stan's order and on their own scales."""
+
+    executable: Path
+    data: dict
+
+    def run(self, arguments, files, outputs=("output.csv",)):
+        """The names of the output's columns, and its rows."""
+        with workspace() as folder:
+            for name, values in {"data.json": self.data, **files}.items():
+                write_json(folder / name, values)
+            rest = f"data file=data.json output file={','.join(outputs)} sig_figs=17"
+            run_all([[self.executable, *arguments.split(), *rest.split()]], folder)
+            texts = [(folder / name).read_text().splitlines() for name in outputs]
+        tables = [[line.split(",") for line in text if line[:1] != "#"] for text in texts]
+        return tables[0][0], np.array([row for table in tables for row in table[1:]], dtype=float)
+
+    def variables(self, points):
+        """All that Stan writes at each point, from chains that stay where they start."""
+        files = {f"init{n}.json": self.named(point) for n, point in enumerate(points)}
+        arguments = f"sample num_chains={len(files)} num_samples=1 algorithm=fixed_param"
+        outputs = [f"output{n}.csv" for n in range(len(files))]
+        rows = self.run(f"{arguments} init={','.join(files)}", files, outputs)[1]
+        return [{name: row[columns] for name, columns in self.columns.items()} for row in rows]
+
+    def log_density(self, point):
+        files = {"point.json": self.named(point)}
+        # `jacobian` also turns on the terms that the fast programs add themselves.
+        jacobian = int("raw" in self.columns)
+        return self.run(f"log_prob constrained_params=point.json jacobian={jacobian}", files)[1][
+            0, 0
+        ]
+
+    @cached_property
+    def columns(self):
+        """Where each variable is in a row of output, in the variable's shape."""
+        header = self.run("sample num_samples=1 algorithm=fixed_param init=0.1", {})[0]
+        cells = {}
+        for position, (name, *indices) in enumerate(column.split(".") for column in header):
+            cells.setdefault(name, []).append((position, [int(index) for index in indices]))
+        return {
+            name: np.reshape([position for position, _ in own], own[-1][1], order="F")
+            for name, own in cells.items()
+        }
+
+    @cached_property
+    def shapes(self):
+        is_fast = "raw" in self.columns
+        return {
+            name: columns.shape
+            for name, columns in self.columns.items()
+            if (name.endswith("raw") if is_fast else name in PLAIN_PARAMETERS)
+        }
+
+    def named(self, point):
+        parts = np.split(point, np.cumsum([np.prod(shape) for shape in self.shapes.values()]))
+        return {
+            n: part.reshape(self.shapes[n]) for n, part in zip(self.shapes, parts, strict=False)
+        }
+
+    def point(self, values):
+        return np.concatenate([np.ravel(values[name]) for name in self.shapes])
+
+    def random_point(self, rng):
+        values = {name: rng.normal(size=shape) for name, shape in self.shapes.items()}
+        sds = [name for name in values if name in ("sigma", "shared_sd", "own_sd", "lone_sd")]
+        return self.point(values | {name: np.exp(values[name] / 2) for name in sds})
+
+    def natural(self, points):
+        """The model's own parameters at each point, named as `by_hand` takes them."""
+        found = []
+        for written in self.variables(points):
+            if "beta" in written:
+                written["coefficients"] = np.hstack([written["beta"], written["alpha"]])
+            if "own_sd" in written and "mu" not in written:
+                written["lone_sd"] = written.pop("own_sd")
+            names = ("mu", "sigma", "shared_sd", "own_sd", "lone_sd", "coefficients", "u")
+            values = {name: np.atleast_2d(written[name]) for name in names if name in written}
+            found.append(values | ({"sigma": abs(values["sigma"])} if "sigma" in values else {}))
+        return found
+
+    def natural_density(self, point):
+        """The model's own parameters, and their log density, with the Jacobian by differences.
+
+        The shared part of a random effect is not written, so it is integrated out. Moving it alone
+        is a straight line along which the density is normal, so Laplace's method is exact.
+        """
+        steps = STEP * np.eye(len(point))
+        values, *moved = self.natural([point, *(point + steps), *(point - steps)])
+        flat = np.array([np.concatenate([*map(np.ravel, each.values())]) for each in moved])
+        jacobian = np.subtract(*np.split(flat, 2)).T / (2 * STEP)
+        density = self.log_density(point) - np.log(np.linalg.svd(jacobian)[1]).sum()
+        if (unseen := null_space(jacobian, rcond=1e-12).T).size:
+            here, *along = (self.gradient(point + way) @ unseen.T for way in [0, *unseen])
+            precision = here - np.array(along)
+            density += here @ np.linalg.solve(precision, here) / 2
+            density -= np.linalg.slogdet(precision)[1] / 2
+        return values, density
+
+    def gradient(self, point):
+        """In a point's order. It is on the log scale for a parameter that has a bound."""
+        files, jacobian = {"point.json": self.named(point)}, int("raw" in self.columns)
+        row = self.run(f"log_prob constrained_params=point.json jacobian={jacobian}", files)[1][0]
+        first = min(self.columns[name].min() for name in self.shapes)
+        return self.point({name: row[1 + self.columns[name] - first] for name in self.shapes})
+
+
+def fast(model, data):
+    return Program(program(program_name(model)), stan_data(model, data))
+
+
+@pytest.fixture(scope="module")
+def plain():
+    executable = build_file(SOURCES / "plain.stan")
+    return lambda model, data: Program(executable, plain_data(model, data))
+
+
+def log_prior(model, values, communities):
+    """`communities` lists the species of each. The others are alone."""
+    means, sigmas = POOLING.get(model.name, POOLING["msom"])
+    location = np.zeros((model.species, 6))
+    scale = np.full((model.species, 6), PRIORS.coefficient_sd)
+    term = np.repeat(range(len(model.random)), [each.width for _, each in model.random])
+    total = 0.0
+    for h, members in enumerate(communities):
+        total += stats.norm.logpdf(values["mu"][h], 0, PRIORS.mean_sd).sum()
+        total += stats.halfcauchy.logpdf(values["sigma"][h], scale=PRIORS.sd_scale).sum()
+        for column, (mean, sigma) in enumerate(zip(means, sigmas, strict=True)):
+            if mean is not None:
+                location[members, column] = values["mu"][h, mean]
+                scale[members, column] = values["sigma"][h, sigma]
+        for level, t in enumerate(term):
+            own, shared = values["own_sd"][h, t], values["shared_sd"][h, t]
+            covariance = own**2 * np.eye(len(members)) + shared**2
+            total += stats.multivariate_normal.logpdf(values["u"][members, level], cov=covariance)
+    lone = sorted(set(range(model.species)).difference(*communities))
+    if lone and model.random:
+        total += stats.norm.logpdf(values["u"][lone], 0, values["lone_sd"][:, term]).sum()
+    for name in values.keys() & {"shared_sd", "own_sd", "lone_sd"}:
+        total += stats.halfnorm.logpdf(values[name], scale=PRIORS.random_sd_scale).sum()
+    return total + stats.norm.logpdf(values["coefficients"], location, scale).sum()
+
+
+def plain_point(stan, model, values):
+    """Where plain.stan has these values of an SSOM, MSOM or hybrid."""
+    deviate = values["coefficients"] / PRIORS.coefficient_sd
+    for column, (mean, sigma) in enumerate(zip(*POOLING.get(model.name, ()), strict=True)):
+        if mean is not None:
+            own = values["coefficients"][:, column] - values["mu"][0, mean]
+            deviate[:, column] = own / values["sigma"][0, sigma]
+    if model.random:
+        sd = values.get("own_sd", values.get("lone_sd"))[:, stan.data["term_of"] - 1]
+        values = values | {"own_deviate": values["u"] / sd, "shared_deviate": 0 * sd}
+    return stan.point(values | {"deviate": deviate})
+
+
+def assert_likelihood_is_the_sum_over_z(model, data, rng, scale):
+    stan = fast(model, data)
+    unobserved = {name: 0 * stan.data[name] for name in OBSERVED if name in stan.data}
+    raw = stan.named(stan.random_point(rng))
+    # One part may be huge while the other is not, as each has its own guard against overflow.
+    huge = rng.choice([name for name in ("raw", "d_raw") if name in raw])
+    point = stan.point(raw | {huge: scale * raw[huge]})
+    (values,) = stan.natural([point])
+    prior = replace(stan, data=stan.data | unobserved)
+    prior.columns = stan.columns
+    expected, before = by_hand.log_likelihood(model, data, values), prior.log_density(point)
+    close = pytest.approx(expected, rel=1e-9, abs=1e-8 + 1e-14 * abs(before))
+    assert stan.log_density(point) - before == close
+    # So Python's own terms, which LOO and the checks use, add up to Stan's total.
+    draws = as_draws(model, {name: each[None] for name, each in values.items()}, ("draw",))
+    assert sum(h.log_likelihood(draws)[h.of_unit].sum() for h in histories(model, data)) == close
+
+
+@pytest.mark.parametrize("random", RANDOM, ids=str)
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("seed", range(2))
-def test_density_is_the_stated_priors_times_the_likelihood(name, seed):
-    """With the Jacobian taken by finite differences of what Stan itself writes."""
-    rng = np.random.default_rng(seed)
-    model = random_model(rng, name)
-    data, stan = stan_data(model), CmdStanModel(exe_file=program(name))
-    species, means, sigmas = len(model.detections), data["M"], data["S"]
-
-    def parameters(point):
-        mu, sigma, raw = np.split(point, [means, means + sigmas])
-        community = {"mu_raw": mu, "sigma_raw": sigma} if means else {}
-        return {**community, "raw": raw.reshape(species, 6)}
-
-    def natural(points):
-        """mu, sigma and the coefficients, from a chain that stays where it starts."""
-        rows = []
-        for point in points:
-            with workspace({"data.json": data, "init.json": parameters(point)}) as folder:
-                arguments = (
-                    "sample num_samples=1 algorithm=fixed_param data file=data.json "
-                    "init=init.json output sig_figs=17"
-                )
-                run_all([[program(name), *arguments.split()]], folder)
-                row = pd.read_csv(folder / "output.csv", comment="#").iloc[0]
-            coefficients = row.filter(regex="^coefficients").to_numpy().reshape(6, species).T
-            rows.append([*row.filter(regex=r"^(mu|sigma)\."), *coefficients.ravel()])
-        return np.array(rows)
-
-    def gap(point):
-        values = natural(point + np.vstack([np.zeros(len(point)), 1e-7 * np.eye(len(point))]))
-        mu, sigma, coefficients = np.split(values[0], [means, means + sigmas])
-        coefficients = coefficients.reshape(species, 6)
-        location, scale = {
-            "ssom": lambda: (0, 1.7),
-            "msom": lambda: (mu, sigma[[0, 1, 2, 2, 3, 4]]),
-            "hybrid": lambda: (np.insert(mu, 1, 0), np.insert(sigma[[0, 1, 1, 2, 3]], 1, 1.7)),
-        }[name]()
-        expected = (
-            brute_force(model, coefficients)
-            + stats.norm.logpdf(coefficients, location, np.abs(scale)).sum()
-            + stats.norm.logpdf(mu, 0, 1.2).sum()
-            + stats.halfcauchy.logpdf(np.abs(sigma), scale=0.8).sum()
-            + np.linalg.slogdet((values[1:] - values[0]) / 1e-7)[1]
-        )
-        return stan.log_prob(parameters(point), data, sig_figs=17)["lp__"].iloc[0] - expected
-
-    first, second = rng.normal(size=(2, means + sigmas + 6 * species))
-    assert gap(first) == pytest.approx(gap(second), abs=1e-3)
-
-
-@settings(max_examples=10)
-@given(seed=st.integers(0, 10**6), discrete=st.booleans())
-def test_score_and_information_are_the_derivatives(seed, discrete):
-    rng = np.random.default_rng(seed)
-    model = random_model(rng, discrete=discrete)
-    statistics = sufficient_statistics(model.design, model.detections)
-    at, way = rng.normal(size=(2, len(model.detections), 6))
-    score, information = score_and_information(statistics, at, observed=True)
-    below, here, above = (brute_force(model, at + step * way) for step in (-1e-4, 0, 1e-4))
-    assert (score * way).sum() == pytest.approx((above - below) / 2e-4, abs=1e-4)
-    curvature = np.einsum("kp,kpq,kq", way, information, way)
-    assert curvature == pytest.approx((2 * here - above - below) / 1e-8, abs=1e-3)
+@pytest.mark.parametrize("scale", [1, 10, 60, 1000, 100_000])
+def test_likelihood_is_the_sum_over_z(name, random, scale):
+    rng = np.random.default_rng([MODELS.index(name), RANDOM.index(random), scale])
+    for most_visits in (1, 4, 400):
+        days = rng.choice([None, 2])
+        model, data = awkward_survey(rng, most_visits=most_visits, days=days, random=random)
+        assert_likelihood_is_the_sum_over_z(model.pooled_as(name), data, rng, scale)
 
 
 @settings(max_examples=20)
-@given(seed=st.integers(0, 10**6), scale=st.sampled_from([1, 30, 1000]))
-def test_classes_that_share_their_slots_have_the_same_likelihood(seed, scale):
+@given(
+    seed=st.integers(0, 10**6),
+    scale=st.sampled_from([1, 30, 1000]),
+    random=st.sampled_from(RANDOM),
+)
+def test_classes_that_share_their_slots_have_the_same_likelihood(seed, scale, random):
     rng = np.random.default_rng(seed)
-    model = random_model(rng, most_visits=300)
-    design = model.design
-    days = design.detection.matrix.copy()
-    days[:, 1] = rng.integers(-10, 10, len(days)) / 5
-    design = replace(design, detection=replace(design.detection, matrix=days))
-    skipped = model.detections[0] < 0
-    detections = np.where(skipped, -1, model.detections.clip(0)).astype(np.int8)
-    model = replace(model, design=design, detections=detections)
-    assume(stan_data(model)["R"] == 0)
-    coefficients = scale * rng.normal(size=(len(detections), 6))
-    expected = brute_force(model, coefficients)
-    assert log_likelihood(model, coefficients) == pytest.approx(expected, rel=1e-9, abs=1e-8)
+    model, data = awkward_survey(rng, most_visits=300, days=20, random=random)
+    data = by_hand.with_the_same_gaps(data)
+    assume(stan_data(model, data)["R"] == 0)
+    assert_likelihood_is_the_sum_over_z(model, data, rng, scale)
+
+
+@pytest.mark.parametrize("random", RANDOM, ids=str)
+@pytest.mark.parametrize("name", MODELS)
+def test_density_is_the_stated_priors_times_the_likelihood_and_plain_stans(name, random, plain):
+    rng = np.random.default_rng([MODELS.index(name), RANDOM.index(random)])
+    model, data = awkward_survey(rng, species=3, least_visits=1, random=random)
+    model = model.pooled_as(name)
+    stan, oracle, gaps = fast(model, data), plain(model, data), []
+    for _ in range(3):
+        values, density = stan.natural_density(stan.random_point(rng))
+        prior = log_prior(model, values, [[0, 1, 2]] * (name != "ssom"))
+        same, in_plain = oracle.natural_density(plain_point(oracle, model, values))
+        assert all(np.allclose(same[key], values[key]) for key in values)
+        gaps.append(
+            [density - prior - by_hand.log_likelihood(model, data, values), density - in_plain]
+        )
+    # Stan drops constants.
+    assert np.ptp(gaps, axis=0) == pytest.approx([0, 0], abs=1e-4)
+
+
+@pytest.mark.parametrize("random", [RANDOM[0], RANDOM[-1]], ids=str)
+def test_plain_stan_states_the_grouped_model_with_a_lone_species(random, plain):
+    rng = np.random.default_rng(len(random))
+    model, data = awkward_survey(rng, species=7, least_visits=1, random=random)
+    groups = Groups(column="guild", names=("a", "lone", "b"), index=(0, 2, 1, 0, 2, 2, 0))
+    model = model.pooled_as("grouped", groups)
+    stan, gaps = plain(model, data), []
+    for _ in range(3):
+        point = stan.random_point(rng)
+        values, density = stan.natural_density(point)
+        likelihood = by_hand.log_likelihood(model, data, values)
+        assert stan.variables([point])[0]["log_lik"].sum() == pytest.approx(likelihood)
+        gaps.append(density - likelihood - log_prior(model, values, [[0, 3, 6], [1, 4, 5]]))
+    assert np.ptp(gaps) < 1e-4
+
+
+@settings(max_examples=10)
+@given(seed=st.integers(0, 10**6), days=st.sampled_from([None, 2]))
+def test_score_and_information_are_the_derivatives(seed, days):
+    rng = np.random.default_rng(seed)
+    model, data = awkward_survey(rng, days=days)
+    at, way = rng.normal(size=(2, model.species, 6))
+    score, information = score_and_information(sufficient_statistics(data), at, observed=True)
+    below, here, above = (
+        by_hand.log_likelihood(model, data, {"coefficients": at + step * way})
+        for step in (-1e-4, 0, 1e-4)
+    )
+    assert (score * way).sum() == pytest.approx((above - below) / 2e-4, abs=1e-4)
+    curvature = np.einsum("kp,kpq,kq", way, information, way)
+    assert curvature == pytest.approx((2 * here - above - below) / 1e-8, abs=1e-3)

@@ -1,100 +1,133 @@
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from scipy.special import expit
 
-from occstan.errors import InputError, SamplingError, SetupError
+from occstan.errors import InputError, OccstanError, SamplingError, SetupError
 from occstan.inference import jags
-from occstan.inference.diagnostics import ess
 from occstan.inference.sampler import Sampler
 from occstan.inference.toolchain import conda
-from occstan.model.design import Design, Process
-from occstan.model.model import Model
+from occstan.model.dataset import Dataset
+from occstan.model.model import MODELS, Model
 from occstan.model.priors import Priors
+from occstan.model.submodel import Submodel
+from occstan.model.variables import Factor
+from occstan.model.vectors import as_draws, as_vectors
+from tests import by_hand
+from tests.monte_carlo import allowed, assert_within_error, errors_apart
 
 BRIEF = Sampler(engine="jags", chains=2, warmup=20, draws=20)
-PRIORS = Priors(coefficient_sd=1.3, mean_sd=0.8, sd_scale=0.5)
+PRIORS = Priors(coefficient_sd=1.3, mean_sd=0.8, sd_scale=0.5, random_sd_scale=0.9)
 
 
-def awkward_model(name):
+def awkward_model(name, random=False):
     """Covariates in both processes, uneven and missing visits, and two columns with one sigma."""
-    rng = np.random.default_rng(4)
-    visit_site = np.array([0, 0, 1, 2, 2, 2, 3, 3])
-    x = np.column_stack([np.ones(4), [-0.5, 0.5, 0.5, -0.5]])
-    w = np.column_stack([np.ones(8), rng.normal(size=(8, 2))])
-    design = Design(
-        Process(x, ("intercept", "t"), ("intercept", "t"), (False, True)),
-        Process(w, ("intercept", "a", "b"), ("intercept", "f", "f"), (False,) * 3),
-        visit_site,
-    )
-    detections = np.array([[1, 0, 0, 0, -1, 0, 1, 1], [0, 0, -1, 1, 0, 1, 0, 0]], dtype=np.int8)
-    return Model(name, design, detections, PRIORS)
+    units = pd.DataFrame({"treated": [0, 1, 1, 0], "plot": [0, 1, 2, 2]})
+    visits = pd.DataFrame({"wind": [*"abcacbba"], "observer": [1, 0, 0, 1, 0, 0, 1, 1]})
+    wind = Factor(name="wind", levels=(*"abc",))
+    model = Model(
+        by_hand.submodel("occupancy", [by_hand.ARMS], ["plot"] * random),
+        by_hand.submodel("detection", [wind], ["observer"] * random),
+        species=2,
+        treatment=by_hand.TREATMENT,
+        priors=PRIORS,
+    ).pooled_as(name)
+    detections = np.int8([[1, 0, 0, 0, -1, 0, 1, 1], [0, 0, -1, 1, 0, 1, 0, 0]])
+    visit_unit = np.array([0, 0, 1, 2, 2, 2, 3, 3])
+    return model, Dataset.of_tables(model, units, visits, visit_unit, detections)
 
 
-def importance_sample(model, count=400_000):
+def coefficients(model, data, seed=1, cores=1):
+    return as_vectors(model, jags.sample(model, data, BRIEF, seed, cores=cores).draws)
+
+
+def importance_sample(model, data, count=60_000):
     """Draws from the prior, with weights from a likelihood that is written out in full."""
-    rng = np.random.default_rng(0)
+    rng, is_pooled = np.random.default_rng(0), model.name != "ssom"
+    pooled = np.array([is_pooled, model.name == "msom", *[is_pooled] * 3])
     mean = rng.normal(0, PRIORS.mean_sd, (count, 1, 5))
-    sd = np.abs(PRIORS.sd_scale * rng.standard_cauchy((count, 1, 4)))[..., [0, 1, 2, 3, 3]]
+    sd = np.abs(PRIORS.sd_scale * rng.standard_cauchy((count, 1, 4)))
     noise = rng.normal(size=(count, 2, 5))
-    coefficients = np.where(model.pooled, mean + sd * noise, PRIORS.coefficient_sd * noise)
-    psi = expit(coefficients[..., :2] @ model.design.occupancy.matrix.T)
-    p = expit(coefficients[..., 2:] @ model.design.detection.matrix.T)
+    in_community = mean + sd[..., [0, 1, 2, 3, 3]] * noise
+    values = {"coefficients": np.where(pooled, in_community, PRIORS.coefficient_sd * noise)}
+    if is_pooled:
+        values |= {"mu": mean[..., pooled], "sigma": sd[..., pooled[:4]]}
+    if model.random:
+        sizes = {"own_sd": 1, "shared_sd": 1} if is_pooled else {"lone_sd": 2}
+        values["u"] = 0
+        for name, size in sizes.items():
+            values[name] = np.abs(rng.normal(0, PRIORS.random_sd_scale, (count, size, 2)))
+            noise = rng.normal(size=(count, 1 if name == "shared_sd" else 2, 5))
+            values["u"] = values["u"] + values[name][..., [0, 0, 0, 1, 1]] * noise
+    psi, p = map(expit, by_hand.logits(model, data, values))
     weights = np.ones(count)
     for k, i in np.ndindex(2, 4):
-        made = (model.design.visit_site == i) & (model.detections[k] >= 0)
-        y = model.detections[k, made]
+        made = (data.visit_unit == i) & (data.detections[k] >= 0)
+        y = data.detections[k, made]
         if_present = np.where(y, p[:, k, made], 1 - p[:, k, made]).prod(axis=1)
         weights *= psi[:, k, i] * if_present + (1 - psi[:, k, i]) * (not y.any())
-    return coefficients, mean, sd, weights / weights.sum()
+    return as_draws(model, values, ("draw",)), weights / weights.sum()
 
 
-@pytest.mark.parametrize("name", ["ssom", "msom", "hybrid"])
-def test_the_posterior_agrees_with_importance_sampling(name):
-    model = awkward_model(name)
-    sampler = Sampler(engine="jags", chains=2, warmup=500, draws=3000, thin=3)
-    draws = jags.sample(model, sampler, 1)
-    *expected, weights = importance_sample(model)
-    found = draws.coefficients, draws.community_mean, draws.community_sd
-    for ours, theirs, kept in zip(found, expected, [[True] * 5, *[model.pooled] * 2], strict=True):
-        assert np.array_equal(~np.isnan(ours[0, 0, 0]), kept)
+def errors_from_importance_sampling(model, data, seed, priors=PRIORS):
+    sampler = Sampler(engine="jags", chains=2, warmup=500, draws=2000, thin=3)
+    ours = jags.sample(replace(model, priors=priors), data, sampler, seed).draws
+    theirs, weights = importance_sample(model, data)
+    assert set(ours.arrays) == set(theirs.arrays) == set(model.parameters())
+
+    def moments(draws):
         # Bounded, since the Cauchy prior leaves the coefficients with very long tails.
-        ours = np.tanh(ours[..., kept]).reshape(2, 3000, ours.shape[2] * sum(kept))
-        theirs = np.tanh(theirs[..., kept]).reshape(len(weights), ours.shape[2])
-        truth = weights @ theirs
-        variance = weights**2 @ (theirs - truth) ** 2 + ours.var(axis=(0, 1)) / ess(ours)
-        assert np.all(np.abs(ours.mean(axis=(0, 1)) - truth) < 4 * np.sqrt(variance))
+        parts = [np.tanh(draws[key]).reshape(*draws.shape, -1) for key in model.parameters()]
+        return np.concatenate([*parts, *(part**2 for part in parts)], axis=-1)
+
+    expected = moments(theirs)
+    truth = weights @ expected
+    return errors_apart(moments(ours), truth, weights**2 @ (expected - truth) ** 2)
+
+
+@pytest.mark.sampling
+@pytest.mark.parametrize("random", [False, True])
+@pytest.mark.parametrize("name", MODELS)
+def test_the_posterior_agrees_with_importance_sampling(name, random, seed):
+    assert_within_error(errors_from_importance_sampling(*awkward_model(name, random), seed))
+
+
+@pytest.mark.sampling
+def test_another_prior_on_the_random_effects_does_not(seed):
+    wider = PRIORS.model_copy(update={"random_sd_scale": 1.5})
+    errors = errors_from_importance_sampling(*awkward_model("ssom", True), seed, wider)
+    assert abs(errors).max() > allowed(len(errors))
 
 
 def test_the_seed_alone_decides_the_draws():
-    model = awkward_model("hybrid")
-    first = jags.sample(model, BRIEF, 2**32 - 1).coefficients
-    assert np.array_equal(first, jags.sample(model, BRIEF, 2**32 - 1, cores=2).coefficients)
-    assert not np.array_equal(first, jags.sample(model, BRIEF, 0).coefficients)
+    model, data = awkward_model("hybrid")
+    first = coefficients(model, data, 2**32 - 1)
+    assert np.array_equal(first, coefficients(model, data, 2**32 - 1, cores=2))
+    assert not np.array_equal(first, coefficients(model, data, 0))
     assert not np.array_equal(first[0], first[1])
 
 
 @pytest.mark.parametrize("name", ["ssom", "msom"])
 @pytest.mark.parametrize("value", [0, 1])
 def test_one_species_at_one_site_with_intercepts_only(name, value):
-    def intercept(rows):
-        return Process(np.ones((rows, 1)), ("intercept",), ("intercept",), (False,))
-
-    design = Design(intercept(1), intercept(2), np.array([0, 0]))
-    model = Model(name, design, np.full((1, 2), value, dtype=np.int8), Priors())
-    coefficients = jags.sample(model, BRIEF, 1).coefficients
-    assert coefficients.shape == (2, 20, 1, 2)
-    assert np.isfinite(coefficients).all()
+    model = Model(Submodel("occupancy"), Submodel("detection"), species=1).pooled_as(name)
+    units, visits = (pd.DataFrame(index=range(rows)) for rows in (1, 2))
+    data = Dataset.of_tables(model, units, visits, np.array([0, 0]), np.int8([[value] * 2]))
+    found = coefficients(model, data)
+    assert found.shape == (2, 20, 1, 2)
+    assert np.isfinite(found).all()
 
 
 def test_extreme_covariates_still_give_a_possible_start():
-    model = awkward_model("ssom")
-    model.design.detection.matrix[:, 1:] *= [1e4, 1e-9]
-    assert np.isfinite(jags.sample(model, BRIEF, 1).coefficients).all()
+    model, data = awkward_model("ssom")
+    data.detection.matrix[:, 1:] *= [1e4, 1e-9]
+    assert np.isfinite(coefficients(model, data)).all()
 
 
 def test_a_timeout_leaves_no_file_or_process(tmp_path, monkeypatch):
@@ -103,22 +136,23 @@ def test_a_timeout_leaves_no_file_or_process(tmp_path, monkeypatch):
     before = set(psutil.Process().children(recursive=True))
     endless = BRIEF.model_copy(update={"warmup": 10**9, "timeout": 0.3})
     with pytest.raises(SamplingError, match="timed out"):
-        jags.sample(awkward_model("msom"), endless, 1, cores=2)
+        jags.sample(*awkward_model("msom"), endless, 1, cores=2)
     assert not list(tmp_path.iterdir())
     assert set(psutil.Process().children(recursive=True)) <= before
 
 
 def test_an_unusable_temporary_folder_says_what_to_set(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
-    with pytest.raises(SamplingError, match="set TMPDIR"):
-        jags.sample(awkward_model("msom"), BRIEF, 1)
+    with pytest.raises(OccstanError, match="set TMPDIR") as caught:
+        jags.sample(*awkward_model("msom"), BRIEF, 1)
+    assert not isinstance(caught.value, SamplingError)
 
 
 def test_too_many_records_are_refused():
-    model = awkward_model("msom")
+    model, data = awkward_model("msom")
     crowd = np.zeros((jags.MOST_RECORDS // 8 + 1, 8), dtype=np.int8)
     with pytest.raises(InputError, match="Use the Stan engine"):
-        jags.sample(Model("msom", model.design, crowd, PRIORS), BRIEF, 1)
+        jags.sample(replace(model, species=len(crowd)), replace(data, detections=crowd), BRIEF, 1)
 
 
 @pytest.fixture
@@ -140,7 +174,7 @@ def test_conda_forges_jags_runs_from_a_path_with_spaces(on_the_path, tmp_path, m
     monkeypatch.setattr(conda, "environment", lambda name, specs: moved)
     on_the_path(None)
     assert jags.version().startswith("4.3.")
-    assert np.isfinite(jags.sample(awkward_model("msom"), BRIEF, 1).coefficients).all()
+    assert np.isfinite(coefficients(*awkward_model("msom"))).all()
 
 
 def test_windows_is_told_to_install_jags(on_the_path, monkeypatch):

@@ -2,17 +2,24 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 
-from occstan.inference.diagnostics import ess
+from occstan import Fit, read_survey
 from occstan.inference.sampler import STUDY_SAMPLERS, Sampler
-from occstan.inference.stopping import STUDY_STANDARD, sample_posterior
-from occstan.model.formulas import build_design
-from occstan.model.model import MODELS, Model
+from occstan.inference.stopping import FIT_STANDARD, STUDY_STANDARD, sample_to_standard
+from occstan.model.building import build_model
+from occstan.model.dataset import Dataset
+from occstan.model.model import MODELS
 from occstan.model.priors import Priors
-from occstan.readers.read import read_survey
+from tests.monte_carlo import (
+    assert_agrees_with_jags,
+    assert_within_error,
+    errors_apart,
+    mean_and_variance,
+)
+
+pytestmark = pytest.mark.sampling
 
 CASES = [
     ("small", "centred"),
@@ -21,58 +28,52 @@ CASES = [
     ("large", "centred"),
     ("large", "dummy"),
 ]
+OPTIONS = {
+    "plots": {"occupancy": "~ (1 | plot)", "detection": "~ (1 | observer)"},
+    "arms": {"treatment": "management", "occupancy": "~ cover + (1 | block)"},
+}
+SAMPLER = Sampler(draws=1000)
 
 
-def load(reference, size, coding, name):
-    folder = reference / size
-    survey = read_survey(folder / "detections.csv", sites=folder / "sites.csv")
-    design = build_design(survey, treatment="treated", coding=coding)[0]
-    jags = pd.read_csv(folder / f"jags_effects{'_dummy' * (coding == 'dummy')}.csv")
-    jags = jags[jags["model"] == name].set_index("species").loc[survey.species.index]
-    return Model(name, design, survey.detections, Priors()), jags
+def survey_in(folder):
+    return read_survey(folder / "detections.csv", sites=folder / "sites.csv")
 
 
-def errors_apart(posterior, means, variances):
-    summary = posterior.effect_summary
-    own = summary["sd"] ** 2 / ess(posterior.effects)
-    return np.abs(summary["mean"] - means) / np.sqrt(own + variances)
+def jags_effects(folder, coding="centred"):
+    return pd.read_csv(folder / f"jags_effects{'_dummy' * (coding == 'dummy')}.csv")
 
 
-@pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize(("size", "coding"), CASES)
-def test_effects_agree_with_jags(reference, size, coding, name):
-    model, jags = load(reference, size, coding, name)
-    # Intervals' ends need this many draws to settle where tails are flat: for a species never
-    # detected, and for the sparse survey's community.
-    sampler = Sampler(draws=8000 if name == "ssom" or (size, name) == ("small", "msom") else 2000)
-    posterior = sample_posterior(model, sampler, seed=1, cores=2)
-    assert errors_apart(posterior, jags["mean"], jags["sd"] ** 2 / jags["ess"]).max() < 4
-    for end in ("lower", "upper"):
-        assert np.abs(posterior.effect_summary[end] - jags[end]).max() < 0.06
-    assert posterior.draws.divergences == 0
+def fitted(survey, name, seed, sampler=SAMPLER, standard=FIT_STANDARD, priors=None, **options):
+    model = build_model(survey, **{"treatment": "treated"} | options).pooled_as(name)
+    model = replace(model, priors=priors or Priors())
+    sampler = sampler.for_random_effects() if model.random else sampler
+    run = sample_to_standard(model, Dataset.of(model, survey), sampler, seed, standard=standard)
+    return Fit(survey, run, seed, {})
 
 
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize(("size", "coding"), CASES)
-def test_the_short_runs_of_a_study_agree_too(reference, size, coding, name):
-    model, jags = load(reference, size, coding, name)
-    posterior = sample_posterior(model, STUDY_SAMPLERS["stan"], seed=1, standard=STUDY_STANDARD)
-    assert errors_apart(posterior, jags["mean"], jags["sd"] ** 2 / jags["ess"]).max() < 4
-    assert posterior.effects.shape[1] == posterior.sampler.draws
+def test_effects_agree_with_jags(reference, size, coding, name, seed):
+    fit = fitted(survey_in(reference / size), name, seed, coding=coding)
+    assert_agrees_with_jags(fit, jags_effects(reference / size, coding))
+    assert fit.run.chains.divergences == 0
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_swapping_the_arms_negates_every_effect(reference, name):
-    folder = reference / "medium"
-    survey = read_survey(folder / "detections.csv", sites=folder / "sites.csv")
+@pytest.mark.parametrize(("size", "coding"), CASES)
+def test_the_short_runs_of_a_study_agree_too(reference, size, coding, name, seed):
+    survey = survey_in(reference / size)
+    fit = fitted(survey, name, seed, STUDY_SAMPLERS["stan"], STUDY_STANDARD, coding=coding)
+    assert_agrees_with_jags(fit, jags_effects(reference / size, coding))
+    assert fit.run.effects.shape[1] == fit.run.sampler.draws
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_swapping_the_arms_negates_every_effect(reference, name, seed):
+    survey = survey_in(reference / "medium")
     swapped = replace(survey, sites=survey.sites.assign(treated=1 - survey.sites["treated"]))
     first, second = (
-        sample_posterior(
-            Model(name, build_design(each, treatment="treated")[0], each.detections, Priors()),
-            Sampler(draws=500),
-            seed,
-        )
-        for seed, each in enumerate([survey, swapped])
+        fitted(each, name, 2 * seed + number, Sampler(draws=250), STUDY_STANDARD).run.effect_draws
+        for number, each in enumerate([survey, swapped])
     )
-    other = second.effect_summary
-    assert errors_apart(first, -other["mean"], other["sd"] ** 2 / ess(second.effects)).max() < 4
+    assert_within_error(errors_apart(first, *mean_and_variance(-second)))

@@ -14,12 +14,12 @@ import psutil
 import pytest
 
 from occstan.errors import InputError, OccstanError, SamplingError, SetupError
+from occstan.inference.stan import PROGRAMS
 from occstan.inference.toolchain import build, conda
 from occstan.inference.toolchain.build import SOURCES, build_file, whole_program
 from occstan.inference.toolchain.cache import cached
 from occstan.inference.toolchain.cmdstan import find_toolchain
 from occstan.inference.toolchain.process import run_all, side_by_side, workspace
-from occstan.model.model import MODELS
 
 NORMAL = "parameters { real x; } model { x ~ normal(3, 1); }"
 
@@ -94,7 +94,7 @@ def test_a_named_cmdstan_is_used_and_checked(tmp_path, monkeypatch):
     assert toolchain.compiler == (str(Path.cwd() / python.name), "-m64")
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", PROGRAMS)
 def test_every_matrix_has_the_fast_layout(name, tmp_path):
     flags = ["--O1", "--debug-mem-patterns", "--include-paths=.", f"--o={tmp_path / 'm.cpp'}"]
     [report] = run_all([[find_toolchain().stanc, *flags, f"{name}.stan"]], SOURCES)

@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from occstan.errors import InputError
-from occstan.model.formulas import Formulas, build_design
+from occstan.model.building import build_model, with_treatment_in_detection
+from occstan.model.dataset import Dataset
+from occstan.model.expressions import quote
 from occstan.model.model import Model
-from occstan.model.priors import Priors
-from occstan.model.terms import quote
+from occstan.model.reported import reported
+from occstan.model.vectors import as_draws, sigma_index
+from occstan.spelling import as_flags
 from occstan.survey.survey import Survey
 
 SITES, VISITS = 48, 3
@@ -46,8 +50,31 @@ def survey_with(**columns):
 SURVEY = survey_with()
 
 
+def encoded(model, process, survey=SURVEY):
+    """A process's matrix, and for each column its term's name and whether it has the treatment."""
+    terms = [term for term in model.submodel(process).terms for _ in range(term.width)]
+    return SimpleNamespace(
+        matrix=getattr(Dataset.of(model, survey), process).matrix,
+        columns=tuple(term.name for term in terms),
+        holds_treatment=tuple(map(model.holds_treatment, terms)),
+    )
+
+
 def occupancy(formula, survey=SURVEY, **options):
-    return build_design(survey, occupancy=formula, **options)[0].occupancy
+    return encoded(build_model(survey, occupancy=formula, **options), "occupancy", survey)
+
+
+def report(model, **vectors):
+    """Each kind of quantity of the first species or community, as the tables label it."""
+    draws = as_draws(model, {name: np.array([each]) for name, each in vectors.items()}, ())
+    return {rows[0].kind: (pd.DataFrame(rows), values) for rows, values in reported(model, draws)}
+
+
+def under_each_arm(model):
+    """The rows at which the effect is worked out, with every site's among them."""
+    ((control, treated, weights),) = Dataset.of(model, SURVEY).contrasts
+    sites = np.round(weights * SITES).astype(int)
+    return [rows.matrix.repeat(sites, axis=0) for rows in (control, treated)]
 
 
 def standard(values):
@@ -87,10 +114,10 @@ def test_a_treatment_can_come_from_the_visits_file():
 
 
 def test_dummy_coding():
-    design, _ = build_design(SURVEY, treatment="treated", coding="dummy")
-    assert design.occupancy.matrix[:2].tolist() == [[1, 0], [1, 1]]
-    assert design.detection.columns == ("intercept",)
-    assert [arm[:, 1].tolist() for arm in design.arms] == [[0] * SITES, [1] * SITES]
+    model = build_model(SURVEY, treatment="treated", coding="dummy")
+    assert encoded(model, "occupancy").matrix[:2].tolist() == [[1, 0], [1, 1]]
+    assert encoded(model, "detection").columns == ("intercept",)
+    assert [arm[:, 1].tolist() for arm in under_each_arm(model)] == [[0] * SITES, [1] * SITES]
 
 
 @pytest.mark.parametrize(
@@ -100,7 +127,7 @@ def test_dummy_coding():
         (arms(1.0, 2.0), {}, "--control"),
         (arms(1.0, 1.0), {}, "treated has only one level"),
         (arms("a", "b"), {"control": "c"}, "no level 'c'"),
-        (SURVEY, {"treatment": "habitat"}, "3 levels"),
+        (SURVEY, {"treatment": "habitat"}, "Say which is the control, as in --control bog"),
         (SURVEY, {"treatment": "day"}, "day changes between the visits"),
         (SURVEY, {"treatment": "treatd"}, "Did you mean 'treated'"),
         (SURVEY, {"treatment": "wren"}, "--column covariate=wren"),
@@ -109,24 +136,30 @@ def test_dummy_coding():
     ],
 )
 def test_bad_treatments(survey, options, message):
-    with pytest.raises(InputError, match=message):
-        build_design(survey, **{"treatment": "treated"} | options)
+    with as_flags(), pytest.raises(InputError, match=message):
+        build_model(survey, **{"treatment": "treated"} | options)
+
+
+def test_under_python_a_message_names_the_argument():
+    with pytest.raises(InputError, match='as in control="grazed"'):
+        build_model(arms("grazed", "wild"), treatment="treated")
 
 
 def test_the_treatment_in_interactions_and_detection():
-    design, formulas = build_design(
+    model = build_model(
         SURVEY, occupancy="~ elevation * C(treated)", detection="~ day", treatment="treated"
     )
-    assert design.occupancy.columns == ("intercept", "treated", "elevation", "elevation:treated")
-    assert design.occupancy.holds_treatment == (False, True, False, True)
-    z, one = standard(SURVEY.sites["elevation"]), np.ones(SITES)
-    for arm, value in zip(design.arms, (-0.5, 0.5), strict=True):
+    process = encoded(model, "occupancy")
+    assert process.columns == ("intercept", "treated", "elevation", "elevation:treated")
+    assert process.holds_treatment == (False, True, False, True)
+    z, one = np.sort(standard(SURVEY.sites["elevation"])), np.ones(SITES)
+    for arm, value in zip(under_each_arm(model), (-0.5, 0.5), strict=True):
         assert np.allclose(arm, np.column_stack([one, value * one, z, value * z]))
-    widened = formulas.with_treatment_in_detection()
-    detection = widened.design(SURVEY).detection
+    widened = with_treatment_in_detection(model, SURVEY)
+    detection = encoded(widened, "detection")
     assert detection.holds_treatment == (False, True, False)
     assert np.array_equal(detection.matrix[:, 1], SURVEY.sites["treated"].repeat(VISITS) - 0.5)
-    assert widened.with_treatment_in_detection() == widened
+    assert with_treatment_in_detection(widened, SURVEY) is None
 
 
 @pytest.mark.parametrize(
@@ -171,10 +204,11 @@ def test_an_origin_or_threshold_that_the_user_chose_is_kept(term, values):
 
 
 def test_a_site_covariate_has_one_scale_in_both_processes():
-    design, _ = build_design(SURVEY, occupancy="~ area", detection="~ area + day + visit")
-    assert np.allclose(design.detection.matrix[::VISITS, 1], design.occupancy.matrix[:, 1])
-    assert np.allclose(design.detection.matrix[:, 2], standard(SURVEY.visits["day"]))
-    assert design.detection.terms[3:] == ("visit", "visit")
+    model = build_model(SURVEY, occupancy="~ area", detection="~ area + day + visit")
+    detection = encoded(model, "detection")
+    assert np.allclose(detection.matrix[::VISITS, 1], encoded(model, "occupancy").matrix[:, 1])
+    assert np.allclose(detection.matrix[:, 2], standard(SURVEY.visits["day"]))
+    assert detection.columns[3:] == ("visit", "visit")
 
 
 @quick
@@ -196,31 +230,23 @@ def test_level_order_leaves_each_terms_prior_alone(order):
     surveys = [survey_with(soil=np.repeat(list(levels), 12)) for levels in ("abcd", order)]
     first, second = (occupancy("~ soil * elevation", survey) for survey in surveys)
     for term in ("soil", "soil:elevation"):
-        a, b = (process.matrix[:, np.array(process.terms) == term] for process in (first, second))
+        a, b = (process.matrix[:, np.array(process.columns) == term] for process in (first, second))
         assert a.shape[1] == 3
         assert np.allclose(a @ a.T, b @ b.T)
 
 
 def test_a_factor_has_one_sigma_and_reports_each_level():
-    design, formulas = build_design(SURVEY, occupancy="~ habitat", treatment="treated")
-    assert Model("msom", design, SURVEY.detections, Priors()).sigma_index.tolist() == [
-        0,
-        1,
-        2,
-        2,
-        3,
-    ]
+    model = build_model(SURVEY, occupancy="~ habitat", treatment="treated")
+    assert sigma_index(model.pooled_as("msom")).tolist() == [0, 1, 2, 2, 3]
     logits = SURVEY.sites["habitat"].map({"bog": 1, "forest": 2, "heath": 6})
-    beta = np.linalg.lstsq(design.occupancy.matrix, logits)[0]
-    reported = formulas.report(np.append(beta, np.nan))
-    assert formulas.labels["term"].tolist()[2:5] == [
-        "habitat[bog]",
-        "habitat[forest]",
-        "habitat[heath]",
-    ]
-    assert np.allclose(reported, [3, 0, -2, -1, 3, np.nan], equal_nan=True)
-    sd = formulas.report_sd(np.array([1, np.nan, 3, 3, 1]))
-    assert np.allclose(sd, [1, np.nan, *[np.sqrt(6)] * 3, 1], equal_nan=True)
+    beta = np.linalg.lstsq(encoded(model, "occupancy").matrix, logits)[0]
+    found = report(model.pooled_as("hybrid"), coefficients=[*beta, 7], sigma=[1, 3, 2])
+    (rows, values), (sd_rows, sd) = found["coefficient"], found["sd"]
+    levels = ["habitat[bog]", "habitat[forest]", "habitat[heath]"]
+    assert rows["term"].tolist() == ["intercept", "treated", *levels, "intercept"]
+    assert np.allclose(values, [3, 0, -2, -1, 3, 7])
+    assert sd_rows["term"].tolist() == ["intercept", *levels, "intercept"]
+    assert np.allclose(sd, [1, *[np.sqrt(6)] * 3, 2])
 
 
 @pytest.mark.parametrize(
@@ -243,8 +269,8 @@ def test_the_model_is_what_formulaic_would_fit_to_centred_values(formula):
 
 def test_scales_are_stated():
     survey = survey_with(depth=[10.0, 20.0, 30.0] * 16)
-    _, formulas = build_design(survey, occupancy="~ I(depth**2)", treatment="treated")
-    assert formulas.labels["scale"].tolist() == [
+    model = build_model(survey, occupancy="~ I(depth**2)", treatment="treated")
+    assert report(model, coefficients=np.zeros(4))["coefficient"][0]["scale"].tolist() == [
         "logit, midway between the arms, at mean depth",
         "logit, treated 1 minus 0",
         "logit, per SD of depth (mean 20, SD 8.25137), squared",
@@ -295,7 +321,10 @@ def test_any_name_works_in_quotes(name):
         ("~ intercept", "would be called intercept"),
         ("~ elevation - 1", "no intercept"),
         ("y ~ elevation", "nothing before"),
-        ("~ (1 | block)", "C(block)"),
+        ("~ (area | block)", "Only intercepts can be random"),
+        ("~ (1 | flat)", "(1 | flat) has only one level"),
+        ("~ (1 | site)", "gives every site a level of its own"),
+        ("~ C(block) + (1 | block)", "repeats the term block"),
         ("~ elevation +", "Cannot read"),
         ("~ (elevation", "Cannot read"),
         ("~ I(elevation**99)", "at most"),
@@ -347,19 +376,18 @@ def test_no_formula_typed_or_stored_runs_python(code, tmp_path):
     code = code.format(path=repr(str(tmp_path / "ran")))
     with pytest.raises(InputError):
         occupancy(f"~ I({code})")
-    stored = build_design(SURVEY, occupancy="~ area")[1].model_dump(mode="json")
+    stored = build_model(SURVEY, occupancy="~ area").record()
     stored["occupancy"]["terms"][1]["variables"][0]["expression"] = code
     with pytest.raises(InputError):
-        Formulas.model_validate(stored)
+        Model.from_record(stored)
     assert not (tmp_path / "ran").exists()
 
 
-def test_the_stored_record_rebuilds_the_design():
-    design, formulas = build_design(
-        SURVEY, occupancy="~ habitat * log(area)", detection="~ poly(day, 2)", treatment="treated"
-    )
-    loaded = Formulas.model_validate(json.loads(json.dumps(formulas.model_dump(mode="json"))))
-    assert loaded == formulas
-    again = loaded.design(SURVEY)
-    assert np.array_equal(again.occupancy.matrix, design.occupancy.matrix)
-    assert np.array_equal(again.detection.matrix, design.detection.matrix)
+def test_the_stored_record_rebuilds_the_model():
+    formulas = {"occupancy": "~ habitat * log(area) + (1 | block)", "detection": "~ poly(day, 2)"}
+    model = build_model(SURVEY, **formulas, treatment="treated").pooled_as("hybrid")
+    loaded = Model.from_record(json.loads(json.dumps(model.record())))
+    assert loaded == model
+    first, again = Dataset.of(model, SURVEY), Dataset.of(loaded, SURVEY)
+    assert np.array_equal(again.occupancy.values, first.occupancy.values)
+    assert np.array_equal(again.detection.values, first.detection.values)

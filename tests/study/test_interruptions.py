@@ -68,7 +68,10 @@ def start():
 
     def launch(*arguments, **options):
         command = [sys.executable, *map(str, arguments)]
+        # Tests that a shell runs in the background ignore Ctrl-C, and would pass that on.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         started.append(psutil.Popen(command, start_new_session=True, **options))
+        signal.signal(signal.SIGINT, before)
         return started[-1]
 
     yield launch

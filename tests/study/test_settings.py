@@ -24,7 +24,8 @@ def test_the_published_grid():
 def test_smaller_studies_hold_the_published_studys_own_surveys(name):
     paper = {tuple(c.key.values()): c for c in read_study(EXPERIMENTS / "paper.toml")[0].cells}
     for cell in read_study(EXPERIMENTS / f"{name}.toml")[0].cells:
-        assert (cell.draw(7).detections == paper[tuple(cell.key.values())].draw(7).detections).all()
+        same = paper[tuple(cell.key.values())]
+        assert (cell.draw(7).data.detections == same.draw(7).data.detections).all()
 
 
 def test_the_groups_experiment():

@@ -25,15 +25,15 @@ def test_share_detected_matches_its_integral(tiny, sites, visits, mean, sd):
     missed = ((1 - expit(b0) * found) * (1 - expit(b0 + b1) * found)) ** (sites / 2)
     expected = 1 - np.einsum("ijk,i,j,k", missed, *[weights / weights.sum()] * 3)
     cell = cell_of(tiny, 5000, sites, visits, mean, sd)
-    detected = np.mean([cell.draw(number).detections.any(axis=1) for number in range(4)])
+    detected = np.mean([cell.draw(number).data.detections.any(axis=1) for number in range(4)])
     assert detected == pytest.approx(expected, abs=4 * np.sqrt(expected * (1 - expected) / 20000))
 
 
 def test_truth_is_the_difference_in_occupancy_from_the_control_arm(tiny):
     replicate = cell_of(tiny, 5000, 7, 2, 2, 1).draw(1)
     b0, b1 = replicate.traits["true_occupancy"], replicate.traits["true_treatment"]
-    assert replicate.effects == pytest.approx(expit(b0 + b1) - expit(b0))
-    assert replicate.design.occupancy.matrix[:, 1].tolist() == [-0.5] * 4 + [0.5] * 3
+    assert replicate.effects[0] == pytest.approx(expit(b0 + b1) - expit(b0))
+    assert replicate.data.occupancy.matrix[:, 1].tolist() == [-0.5] * 4 + [0.5] * 3
     assert ((replicate.traits["occupancy_quantile"] < 0.1) == (b0 < -4.063103)).all()
 
 
@@ -49,7 +49,7 @@ def test_a_survey_depends_on_its_seed_cell_and_number_alone(tiny):
         "community": tiny["community"] | {"effect": {"mean": [1, -0.0], "sd": [1.0, 2]}},
     }
     (same,) = [cell for cell in read_study(tiny | others)[0].cells if cell.key == first.key]
-    assert (same.draw(5).detections == first.draw(5).detections).all()
+    assert (same.draw(5).data.detections == first.draw(5).data.detections).all()
     reseeded = read_study(tiny | {"seed": 4})[0].cells[0]
     next_cell = read_study(tiny)[0].cells[1]
     for different in (first.draw(6), reseeded.draw(5), next_cell.draw(5)):
@@ -62,7 +62,7 @@ def test_wrong_labels_change_the_labels_and_nothing_else(tiny, two_groups):
         cell.draw(1)
         for cell in read_study(tiny | {"design": design, "community": two_groups})[0].cells
     )
-    assert (right.detections == wrong.detections).all()
+    assert (right.data.detections == wrong.data.detections).all()
     assert (right.labels == right.traits["group"]).all()
     assert (wrong.labels != wrong.traits["group"]).sum() == 10
     assert (right.labels == "<b>bees</b>").sum() == 35
@@ -72,7 +72,10 @@ def test_community_truth_is_on_the_scale_of_the_fit(tiny, two_groups):
     replicate = cell_of(tiny | {"community": two_groups}, 5000, 2, 2).draw(1)
     b0, b1, a0 = (replicate.traits[f"true_{n}"] for n in ("occupancy", "treatment", "detection"))
     centred = np.array([b0 + b1 / 2, b1, a0])
-    for name, (mean, sd) in replicate.community.items():
+    terms = [(process, term.name) for process, term in replicate.model.terms]
+    assert list(replicate.community) == ["<b>bees</b>", "=$flies$", "all"]
+    for name, truth in replicate.community.items():
+        mean, sd = np.array([[truth[*term, kind] for term in terms] for kind in ("mean", "sd")])
         members = centred if name == "all" else centred[:, replicate.labels == name]
         error = 4 * sd / np.sqrt(members.shape[1])
         assert (abs(members.mean(axis=1) - mean) < error).all()

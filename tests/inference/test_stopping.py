@@ -1,0 +1,146 @@
+"""When a run is repeated or lengthened."""
+
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from occstan.errors import SamplingError
+from occstan.inference import stan
+from occstan.inference.chains import Chains
+from occstan.inference.engines import sample
+from occstan.inference.run import Run
+from occstan.inference.sampler import STUDY_SAMPLERS, Sampler
+from occstan.inference.stopping import STUDY_STANDARD, sample_to_standard
+from occstan.model.building import build_model
+from occstan.model.dataset import Dataset
+from occstan.model.draws import Parameter
+from occstan.model.groups import Groups
+from occstan.model.simulate import simulate_detections
+from occstan.model.vectors import as_draws, as_vectors
+from occstan.readers.read import read_survey
+from occstan.study.simulate import balanced
+from tests.model.test_formulas import SURVEY
+
+
+@pytest.fixture(scope="module")
+def medium(reference):
+    survey = read_survey(reference / "medium/detections.csv", sites=reference / "medium/sites.csv")
+    model = build_model(survey, treatment="treated").pooled_as("msom")
+    return model, Dataset.of(model, survey)
+
+
+def coefficients(model, data, sampler, seed, **options):
+    return as_vectors(model, sample(model, data, sampler, seed, **options).draws)
+
+
+def community_ess(run):
+    return run.community_summary[1]["ess_bulk"].min()
+
+
+@pytest.mark.sampling
+def test_divergences_bring_a_more_careful_run_with_as_many_draws(medium, seed):
+    reckless = Sampler(draws=100, adapt_delta=0.1)
+    assert sample(*medium, reckless, seed).divergences > 0
+    run = sample_to_standard(*medium, reckless, seed)
+    assert run.chains.divergences == 0
+    assert run.sampler.adapt_delta > 0.8
+    assert run.effect_draws.shape == (4, 100, 25)
+
+
+@pytest.mark.sampling
+@pytest.mark.parametrize("grouped", [False, True])
+def test_a_study_lengthens_its_chains_until_they_reach_the_floor(medium, grouped, seed):
+    (model, data), short = medium, Sampler(chains=3, warmup=30, draws=40)
+    if grouped:
+        groups = Groups(column="guild", names=[*"abc"], index=[0] * 12 + [1] * 11 + [2] * 2)
+        model = model.pooled_as("grouped", groups)
+    effects_only = replace(STUDY_STANDARD, community_ess=0)
+    run = sample_to_standard(model, data, short, seed, standard=effects_only)
+    assert np.mean(run.effect_summary["ess_bulk"] >= 400) >= 0.9
+    first = coefficients(model, data, short, seed)
+    assert np.array_equal(as_vectors(model, run.draws)[:, :40], first)
+
+
+@pytest.fixture(scope="module")
+def wide():
+    """Species whose occupancy has an sd of 30 logits, so most are everywhere or nowhere."""
+    rng, (model, data) = np.random.default_rng(1), balanced(25, 20, 4, "dummy")
+    truth = as_draws(model, {"coefficients": rng.normal(0, [30, 1, 1], (25, 3))}, ())
+    detections = simulate_detections(model, data, truth, rng)
+    return model.pooled_as("hybrid"), replace(data, detections=detections)
+
+
+@pytest.mark.sampling
+def test_a_study_goes_on_until_a_wide_community_has_mixed_too(wide, seed):
+    before, after = (
+        sample_to_standard(*wide, STUDY_SAMPLERS["stan"], seed, standard=standard)
+        for standard in (replace(STUDY_STANDARD, community_ess=0), STUDY_STANDARD)
+    )
+    assert community_ess(before) < 100
+    assert after.sampler.thin > 1 and after.sampler.draws == before.sampler.draws
+    assert np.quantile(after.draws[Parameter("occupancy", "intercept", "sd")], 0.995) > 30
+
+
+def test_chains_that_cannot_reach_the_standard_stop_at_a_limit(wide):
+    hopeless = replace(STUDY_STANDARD, ess=1, rhat=100, community_ess=10**6)
+    run = sample_to_standard(*wide, Sampler(chains=2, draws=20, max_depth=4), 1, standard=hopeless)
+    assert (run.sampler.draws, run.sampler.thin) == (20, 32)
+
+
+def test_a_factor_is_judged_by_the_levels_that_the_tables_report():
+    model, sampler = build_model(SURVEY, occupancy="~ habitat"), Sampler(draws=50)
+    data = Dataset.of(model, SURVEY)
+    summary = Run.of(model, data, sampler, sample(model, data, sampler, 1)).summary
+    levels = summary.set_index("term")["mean"].filter(like="habitat")
+    assert len(levels) == 3 and levels.sum() == pytest.approx(0, abs=1e-9) and levels.any()
+
+
+def test_chains_carry_on_from_where_they_stopped(medium):
+    sampler = Sampler(draws=20, max_depth=3)
+    first = sample(*medium, sampler, 1)
+    crawling = [replace(first.ends[0], step_size=1e-7)]
+    second = coefficients(*medium, sampler, 2, after=crawling)
+    assert second[:, 0] == pytest.approx(as_vectors(medium[0], first.draws)[:, -1], abs=0.01)
+
+
+def test_draws_depend_on_the_seed_and_not_on_cores(medium):
+    one, three, other = (
+        coefficients(*medium, Sampler(draws=50), seed, cores=cores)
+        for seed, cores in [(7, 1), (7, 3), (8, 1)]
+    )
+    assert np.array_equal(one, three)
+    assert not np.array_equal(one, other)
+    assert not np.array_equal(one[0], one[1])
+
+
+@pytest.mark.sampling
+def test_a_fit_that_falls_short_carries_on_and_keeps_its_number_of_draws(medium, seed):
+    sampler = Sampler(draws=201)
+    run = sample_to_standard(*medium, sampler, seed)
+    stride = run.sampler.thin
+    assert stride > 1 and run.sampler.adapt_delta == sampler.adapt_delta
+    assert run.effect_draws.shape == (4, 201, 25)
+    first = coefficients(*medium, sampler, seed)[:, ::stride]
+    assert np.array_equal(as_vectors(run.model, run.draws)[:, : first.shape[1]], first)
+    assert run.effect_summary["ess_bulk"].min() >= 400
+
+
+def test_stans_silent_failure_to_start_is_told_in_its_own_words(medium, monkeypatch):
+    log = "Exception initializing step size.\nPosterior is improper. Please check your model.\n"
+    monkeypatch.setattr(stan, "run_all", lambda *_, **__: [log])
+    with pytest.raises(SamplingError, match="no step size: Posterior is improper"):
+        sample(*medium, Sampler(), 1)
+
+
+def test_summarising_makes_no_copy_of_all_the_draws():
+    model, data = balanced(100, 2, 2, "centred")
+    values = np.random.default_rng(1).normal(size=(4, 250, 100, 3))
+    run = Run.of(model, data, Sampler(), Chains(as_draws(model, {"coefficients": values})))
+    tracemalloc.start()
+    means = run.summary["mean"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert means.to_numpy() == pytest.approx(values.mean(axis=(0, 1)).ravel())
+    assert peak < values.nbytes
