@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 # The flags that are not just their argument's name.
-FLAGS = {"columns": "column", "models": "model"}
+FLAGS = {"columns": "column", "models": "model", "jags_sampler.draws": "jags_draws"}
 _as_flags = False
 
 

@@ -71,7 +71,9 @@ def compare_samplers(
     model, settings = plan.model(asked.model), {"stan": plan.sampler}
     labels = effect_labels(model, survey)
     if saved is None:
-        settings["jags"] = request.choose_sampler(model, plan.data, jags_sampler, "jags", None)
+        settings["jags"] = request.choose_sampler(
+            model, plan.data, jags_sampler, "jags", None, "jags_sampler"
+        )
     elif labels["contrast"].nunique() > 1:
         raise InputError(
             "A saved summary has one effect for each species, and this model has several "

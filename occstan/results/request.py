@@ -70,9 +70,15 @@ def choose_sampler(
     sampler: Sampler | Mapping[str, Any] | None,
     engine: str | None,
     draws: int | None,
+    argument: str = "sampler",
 ) -> Sampler:
-    """The engine's defaults for this model, with what was set laid over them."""
-    given = _settings(Sampler, sampler, "sampler.{}".format).model_dump(exclude_unset=True)
+    """The engine's defaults for this model, with what was set laid over them.
+
+    Args:
+        argument: what the user knows `sampler` as.
+    """
+    checked = _settings(Sampler, sampler, lambda name: option(f"{argument}.{name}"))
+    given = checked.model_dump(exclude_unset=True)
     if engine is not None:
         given["engine"] = require_one_of("engine", engine, get_args(Engine))
     if draws is not None:

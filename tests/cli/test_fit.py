@@ -33,9 +33,10 @@ def test_compare_prints_its_conclusions_and_passes_on_its_options(survey, tmp_pa
     effects = pd.read_csv(tmp_path / "effects.csv")
     assert effects["model"].value_counts().to_dict() == {"ssom": 25, "msom": 25, "hybrid": 25}
     record = json.loads((tmp_path / "occstan.json").read_text())["fits"]["msom"]
-    assert record["priors"] == {"coefficient_sd": 2.25, "mean_sd": 1.5, "sd_scale": 2.25}
+    priors = {"coefficient_sd": 2.25, "mean_sd": 1.5, "sd_scale": 2.25, "random_sd_scale": 1.5}
+    assert record["model"]["priors"] == priors
     assert record["sampler"]["draws"] == 800
-    assert record["formulas"]["treatment"]["coding"] == "dummy"
+    assert record["model"]["treatment"]["variable"]["coding"] == "dummy"
 
 
 def test_maximum_likelihood_gives_unmarkeds_figures(reference, tmp_path):

@@ -113,7 +113,7 @@ def test_differences_are_counted_in_combined_errors():
             "mean": [0.1, 0.1, 0.1, 0.05, 0.35, 0.3],
             "mcse": [0.03, 0.03, 0.03, 0.04, 0.04, np.nan],
         }
-    ).assign(model="msom", detections=1, sd=1.0)
+    ).assign(model="msom", detections=1, sd=1.0, contrast="1 - 0")
     table = agreement(effects)
     assert table["z"].tolist() == pytest.approx([1, -5, np.nan], nan_ok=True)
     assert table["tolerance"].tolist() == pytest.approx([0.2, 0.2, 4 * np.hypot(0.03, 0.05)])
@@ -123,11 +123,11 @@ def test_differences_are_counted_in_combined_errors():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"jags_results": "jags.csv", "parameter": "lambda"}, "needs --parameter.*--species-order"),
+        ({"jags_results": "jags.csv", "parameter": "lambda"}, "needs parameter=.*species_order="),
         ({"parameter": "lambda"}, "Give that too"),
-        ({"treatment": None}, "Give --treatment"),
+        ({"treatment": None}, "Give treatment="),
         ({"model": "grouped"}, "one of ssom, msom, hybrid, not"),
-        ({"jags_sampler": {"draws": 3}}, "draws cannot be 3"),
+        ({"jags_sampler": {"draws": 3}}, "jags_sampler.draws cannot be 3"),
         ({"jags_sampler": {"draws": 10**7}}, "over the limit"),
     ],
 )

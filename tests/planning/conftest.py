@@ -21,7 +21,7 @@ def effect_rows():
             "status": np.where(np.isnan(median), "failed", "fitted"),
             "gelman_rubin": np.where(np.isnan(median), np.nan, 1.0),
         }
-        return pd.DataFrame(table | {"p_positive": 0.5, "ess_bulk": 500.0} | labels)
+        return pd.DataFrame(table | {"p_positive": 0.5, "ess_bulk": 500.0, "contrast": 0} | labels)
 
     return rows
 

@@ -6,7 +6,8 @@ import pytest
 from scipy.special import expit
 
 import occstan
-from occstan.model.formulas import build_design
+from occstan.model.building import build_model
+from occstan.model.dataset import Dataset
 from occstan.planning.calibration import surveys_like
 from occstan.planning.communities import Pilot
 from occstan.study.replicate import Fitting, fit_replicate
@@ -32,9 +33,10 @@ def test_simulated_surveys_have_the_real_gaps_and_the_posteriors_uncertainty(cal
     tasks = list(surveys_like(Pilot(fit), 30))
     assert (fit.survey.detections == -1).sum() == 3
     for task in tasks:
-        assert task.replicate.design is fit.model.design
-        assert np.array_equal(task.replicate.detections == -1, fit.survey.detections == -1)
-    fitted, outliers = (np.array([t.replicate.effects for t in tasks[i::2]]) for i in (0, 1))
+        assert task.replicate.data.occupancy is fit.run.data.occupancy
+        assert task.replicate.data.detection is fit.run.data.detection
+        assert np.array_equal(task.replicate.data.detections == -1, fit.survey.detections == -1)
+    fitted, outliers = (np.array([t.replicate.effects[0] for t in tasks[i::2]]) for i in (0, 1))
     draws = fit.posterior.effects.reshape(-1, 6)
     assert all(np.isclose(draws, truth, atol=1e-6).all(axis=1).any() for truth in fitted)
     assert len(np.unique(fitted, axis=0)) > 20
@@ -55,26 +57,34 @@ def test_the_mean_effects_row_is_the_mean_of_the_species_rows(calibrated):
 
 def test_planned_surveys_give_both_arms_the_covariates_of_the_same_pilot_sites(calibrated, patchy):
     formulas = {"occupancy": "~ mown * height", "detection": "~ day + mown"}
-    real, formulas = build_design(patchy, treatment="mown", control="left", **formulas)
-    pilot = Pilot(replace(calibrated[0].fits["msom"], formulas=formulas))
-    design = pilot.design(96, 5, np.random.default_rng(1))
+    model, fit = (
+        build_model(patchy, treatment="mown", control="left", **formulas),
+        calibrated[0].fits["msom"],
+    )
+    real = Dataset.of(model, patchy)
+    pilot = Pilot(replace(fit, run=replace(fit.run, model=model, data=real)))
+    _, design = pilot.design(96, 5, np.random.default_rng(1))
     _, arm, height, both = design.occupancy.matrix.T
     assert list(arm) == [-0.5] * 48 + [0.5] * 48
     np.testing.assert_array_equal(height[:48], height[48:])
     np.testing.assert_allclose(np.sort(height), np.repeat(real.occupancy.matrix[:, 2], 4))
     np.testing.assert_allclose(both, arm * height)
-    columns = dict(zip(design.detection.columns, design.detection.matrix.T, strict=True))
+    columns = dict(
+        zip([term.name for term in model.detection.terms], design.detection.matrix.T, strict=True)
+    )
     np.testing.assert_array_equal(columns["mown"], np.repeat(arm, 5))
     # In the pilot the day rises with height, so it must here.
-    assert np.corrcoef(columns["day"], height[design.visit_site])[0, 1] > 0.99
-    assert np.mean(expit(design.arms[1] @ [0, 1, 0, 0])) == pytest.approx(expit(0.5))
+    assert np.corrcoef(columns["day"], height[design.visit_unit])[0, 1] > 0.99
+    assert np.mean(expit(design.contrasts[0].treated.matrix @ [0, 1, 0, 0])) == pytest.approx(
+        expit(0.5)
+    )
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"calibrate": True}, "Give --treatment"),
-        ({"replicates": 10}, "--calibrate"),
+        ({"calibrate": True}, "Give treatment="),
+        ({"replicates": 10}, "calibrate=True"),
         ({"calibrate": True, "replicates": 1, "treatment": "mown", "control": "left"}, "from 4 to"),
     ],
 )

@@ -11,13 +11,15 @@ from typer.testing import CliRunner
 
 import occstan
 from occstan.cli import app
+from occstan.model.vectors import as_draws, as_vectors
 from occstan.planning.advice import DesignAdvice
 from occstan.planning.changes import with_effect, with_outliers
-from occstan.planning.communities import Described, Pilot, Species
+from occstan.planning.communities import Described, Pilot
 from occstan.planning.design import check_brief, choose_community, run_search, tabulate
 from occstan.planning.search import Search
+from occstan.planning.species import TrueSpecies
 from occstan.planning.trials import Surveys
-from occstan.study.simulate import balanced_design
+from occstan.study.simulate import balanced
 
 ASKED = {"goal": "species-error", "site_cost": 100, "visit_cost": 25, "budget": 3000}
 VERSIONS = {"cmdstan": "2.39.0"}
@@ -60,26 +62,30 @@ def test_affordable_designs_are_the_largest_that_the_budget_buys(site, visit, sp
 @pytest.mark.parametrize("coding", ["centred", "dummy"])
 def test_changed_species_keep_their_control_arm(coding):
     community = Described.read(described(normals(-1, 2, sd=0), treatment_coding=coding))
-    rng, design = np.random.default_rng(1), balanced_design(10, 2, coding)
+    rng, (model, data) = np.random.default_rng(1), balanced(10, 10, 2, coding)
     species = community.species(rng)
 
     def arms(species):
-        return np.array([expit(species.coefficients[:, :2] @ arm[0]) for arm in design.arms])
+        beta = as_vectors(model, species.truth)[:, :2]
+        return np.array([expit(beta @ arm.matrix[0]) for arm in data.contrasts[0][:2]])
 
     np.testing.assert_allclose(arms(species).T, [expit([-1, 1])] * 10)
-    control, treated = arms(with_outliers(design, species, rng))
+    control, treated = arms(with_outliers(model, species, rng))
     np.testing.assert_allclose(control, expit(-1))
     np.testing.assert_allclose(np.sort(treated), expit([-2.5] + [1] * 9))
-    control, treated = arms(with_effect(design, species, 3, -0.2))
+    control, treated = arms(with_effect(model, data, species, 3, -0.2))
     np.testing.assert_allclose([control[3], treated[3]], expit(-1) + np.array([0, -0.2]))
-    assert with_effect(design, species, 3, -0.3) is None
+    assert with_effect(model, data, species, 3, -0.3) is None
 
 
 def test_outliers_stand_clear_of_a_widely_spread_community():
     coefficients = np.column_stack([np.zeros(20), np.tile([-3.0, 1], 10), np.zeros(20)])
-    species = Species(coefficients, np.array(["all"] * 20))
-    changed = with_outliers(balanced_design(4, 2, "dummy"), species, np.random.default_rng(1))
-    assert list(np.sort(changed.coefficients[:, 1])[-3:]) == [1, 5, 5]
+    model = balanced(20, 4, 2, "dummy")[0]
+    species = TrueSpecies(
+        as_draws(model, {"coefficients": coefficients}, ()), np.array(["all"] * 20)
+    )
+    changed = as_vectors(model, with_outliers(model, species, np.random.default_rng(1)).truth)
+    assert list(np.sort(changed[:, 1])[-3:]) == [1, 5, 5]
 
 
 def test_a_replicate_has_the_same_species_under_every_design():
@@ -91,8 +97,8 @@ def test_a_replicate_has_the_same_species_under_every_design():
     )
     np.testing.assert_allclose(small.effects, large.effects)
     assert not np.allclose(small.effects, other.effects)
-    assert large.detections.shape == (10, 180)
-    assert small.effects[small.traits["focal"]] == pytest.approx([-0.25])
+    assert large.data.detections.shape == (10, 180)
+    assert small.effects[0, small.traits["focal"]] == pytest.approx([-0.25])
     assert list(small.labels[small.traits["focal"]]) == ["Flies"]
 
 
@@ -214,6 +220,7 @@ def test_the_command_designs_from_a_pilot_and_its_seed_repeats_it(calibrated, tm
     assert table["value"].iloc[-1] == pytest.approx(np.sqrt(2 * 0.22 / 100), rel=0.4)
 
     brief = json.loads((tmp_path / "occstan.json").read_text())["brief"]
+    del brief["plot_size"]
     again = occstan.design(pilot=calibrated[0], cores=2, **brief)
     pd.testing.assert_frame_equal(again.trials, occstan.load(tmp_path).trials)
 

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from occstan.planning.calibration import measure_risks, share_left_out
+from occstan.planning.calibration import COMMUNITIES, measure_risks, share_left_out
 from occstan.planning.goals import metric_of, score_goal
-from occstan.planning.trust import COMMUNITIES, SUBSETS
 from occstan.report import trust
 
 # The mean effect, then five species.
@@ -121,5 +120,6 @@ def test_goals_count_undetected_species_and_failed_fits_against_a_design(
     assert values["undetected"] == pytest.approx(1 / 5)
 
 
-def test_every_community_and_kind_of_species_has_its_words():
-    assert (tuple(trust.COMMUNITIES), tuple(trust.SUBSETS)) == (COMMUNITIES, SUBSETS)
+def test_every_community_and_kind_of_species_has_its_words(study):
+    subsets = measure_risks(study((0, 0), (0, 0)))["subset"].unique()
+    assert (tuple(trust.COMMUNITIES), set(trust.SUBSETS)) == (COMMUNITIES, set(subsets))

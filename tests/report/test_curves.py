@@ -4,33 +4,36 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from scipy.stats import zscore
 
 from occstan.errors import InputError
-from occstan.model.formulas import build_design
+from occstan.model.building import build_model
 from occstan.posterior.curves import curves
 from occstan.report.figures.curves import plot_curves
 from occstan.report.figures.style import to_svg
-from tests.model.test_formulas import SURVEY, standard, survey_with
+from tests.made_up import covariate_survey, draws_of
+
+SURVEY = covariate_survey()
 
 
 def known_curves(survey, **options):
-    design, formulas = build_design(survey, **options)
-    ones = np.ones((2, 50, len(survey.species), len(design.coefficients)))
-    return curves(formulas, ones, survey)
+    model = build_model(survey, **options)
+    ones = np.ones((2, 50, len(survey.species), model.occupancy.width + 1))
+    return curves(model, draws_of(model, ones), survey)
 
 
 def test_other_covariates_are_held_at_their_means_and_each_arm_has_a_curve():
     lines, _ = known_curves(
         SURVEY, occupancy="~ elevation + log(area) + habitat", treatment="treated"
     )
-    z = standard(SURVEY.sites["elevation"])
+    z = zscore(SURVEY.sites["elevation"], ddof=1)
     along = np.linspace(z.min(), z.max(), 101)
     assert lines["arm"].unique().tolist() == ["0", "1"]
     assert np.allclose(lines["estimate"], expit(np.concatenate([0.5 + along, 1.5 + along])))
 
 
 def test_a_curve_skips_values_that_its_transform_cannot_take():
-    survey = survey_with(slope=[-50.0, 1.0, 50.0] * 16)
+    survey = covariate_survey(slope=[-50.0, 1.0, 50.0] * 16)
     lines, _ = known_curves(survey, occupancy="~ I(1 / slope) + I(slope / area)")
     assert lines["value"].tolist() == [value for value in range(-50, 51) if value]
 

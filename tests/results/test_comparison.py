@@ -3,22 +3,20 @@ import pandas as pd
 import pytest
 
 import occstan
+from tests.monte_carlo import assert_agrees_with_jags
 
 SUMMARIES = "mean,sd,lower,median,upper,p_positive,rhat,ess_bulk,ess_tail"
 
 
-def assert_agrees_with_jags(effects, path):
-    both = effects.merge(pd.read_csv(path), on=["model", "species"], suffixes=("", "_jags"))
-    assert len(both) == len(effects)
-    assert (both["detections"] == both["detections_jags"]).all()
-    error = np.hypot(both["sd"] / both["ess_bulk"] ** 0.5, both["sd_jags"] / both["ess"] ** 0.5)
-    assert ((both["mean"] - both["mean_jags"]).abs() < 4 * error).all()
-    for end in ("lower", "upper"):
-        np.testing.assert_allclose(both[end], both[f"{end}_jags"], atol=0.06)
+def assert_all_agree_with_jags(comparison, path):
+    table = pd.read_csv(path)
+    assert len(comparison.effects.merge(table[["model", "species", "detections"]])) == len(table)
+    for fit in comparison.fits.values():
+        assert_agrees_with_jags(fit, table)
 
 
 def test_effects_agree_with_jags(compared, reference):
-    assert_agrees_with_jags(compared.effects, reference / "medium" / "jags_effects.csv")
+    assert_all_agree_with_jags(compared, reference / "medium" / "jags_effects.csv")
 
 
 @pytest.mark.shared
@@ -27,13 +25,13 @@ def test_cabodevilla_agrees_with_jags(shared_data, reference):
     comparison = occstan.compare(
         folder / "detections.csv", sites=folder / "sites.csv", treatment="irrigated", seed=1
     )
-    assert_agrees_with_jags(comparison.effects, reference / "cabodevilla_jags_effects.csv")
+    assert_all_agree_with_jags(comparison, reference / "cabodevilla_jags_effects.csv")
     assert (comparison.conclusions["conclusion"] == "not detected").sum() == 3 * 5
 
 
 def test_tables_have_their_columns_in_order(compared):
     marks = "converged,divergences"
-    assert ",".join(compared.effects) == f"model,species,detections,{SUMMARIES},{marks}"
+    assert ",".join(compared.effects) == f"model,species,detections,{SUMMARIES},{marks},contrast"
     assert (
         ",".join(compared.coefficients) == f"model,species,process,term,{SUMMARIES},{marks},scale"
     )
@@ -62,15 +60,15 @@ def test_community_figures_add_up(compared, medium):
 
 
 def test_loo_and_the_export_agree_with_arviz(compared):
-    import arviz_stats
+    from arviz_stats.base import array_stats
 
     fit = compared.fits["hybrid"]
     tree = fit.to_arviz(log_likelihood=True)
-    means = tree.posterior["effect"].mean(["chain", "draw"])
+    means = tree.posterior["effect"].astype(float).mean(["chain", "draw"])
     np.testing.assert_allclose(means, fit.effects["mean"])
     assert list(tree.posterior["pooled_occupancy_term"]) == ["intercept"]
     terms = tree.log_likelihood["detections"].isel(species=[0, 1, 2])
-    expected = arviz_stats.base.array_stats.loo(terms.to_numpy(), chain_axis=0, draw_axis=1)[0]
+    expected = array_stats.loo(terms.to_numpy(), chain_axis=0, draw_axis=1)[0]
     ours = compared.loo_terms.query("model == 'hybrid'")["elpd"][:60]
     np.testing.assert_allclose(ours, expected.ravel(), atol=1e-6)
 

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import occstan
 from occstan.inference import engines
-from occstan.model.formulas import build_design
+from occstan.options import FitOptions
 from occstan.results.plan import Plan, SamplingWarning
 
 
@@ -20,15 +20,15 @@ def no_sampling(monkeypatch):
     ("options", "message"),
     [
         ({"model": "jsdm"}, "one of ssom"),
-        ({"model": "hybrid"}, "Give --treatment"),
-        ({"model": "grouped"}, "--group"),
-        ({"group": "guild"}, "--species FILE"),
+        ({"model": "hybrid"}, "Give treatment="),
+        ({"model": "grouped"}, "group="),
+        ({"group": "guild"}, "give species="),
         ({"method": "mle", "model": "msom"}, "the model msom"),
         ({"method": "mle", "priors": {"mean_sd": 1}}, "priors"),
         ({"engine": "bugs"}, "stan, jags"),
         ({"seed": -1}, "seed"),
         ({"cores": 0}, "cores"),
-        ({"draws": 0}, "draws cannot be 0"),
+        ({"draws": 0}, "draws= cannot be 0"),
         ({"draws": 10**7}, "at most 200,000 draws"),
         ({"priors": {"mean_sd": -1}}, "mean_sd"),
         ({"sites": "sites.csv"}, "read already"),
@@ -105,6 +105,7 @@ def test_priors_reach_the_sampler(simulate):
 @pytest.mark.parametrize(("species", "draws"), [(166, 2000), (167, 1000)])
 def test_a_large_model_keeps_fewer_draws_unless_told_otherwise(simulate, species, draws):
     survey = simulate((species, 10, 2))
-    built = survey, *build_design(survey, treatment="treated")
-    assert Plan.check(*built, *[None] * 6).sampler.draws == draws
-    assert Plan.check(*built, None, None, None, 3000, None, None).sampler.draws == 3000
+    for given, kept in ((None, draws), (3000, 3000)):
+        assert (
+            Plan.check(survey, FitOptions(treatment="treated", draws=given)).sampler.draws == kept
+        )

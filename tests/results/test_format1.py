@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import occstan
+from tests.saved import assert_gives_saved_tables
 
 FOLDERS = Path(__file__).parent / "format1"
 
@@ -18,9 +20,7 @@ def test_a_saved_result_gives_the_tables_that_were_saved(name, kind, tmp_path):
     assert type(result) is getattr(occstan, kind)
     assert result.survey.headline == "3 species, 36 sites, 144 visits made, 111 detections"
     assert result.survey.sites.index[7] == "007"
-    for table in ("effects", "coefficients"):
-        saved = pd.read_csv(FOLDERS / name / f"{table}.csv")
-        pd.testing.assert_frame_equal(getattr(result, table)[saved.columns], saved, rtol=1e-6)
+    assert_gives_saved_tables(result, FOLDERS / name)
     result.save(tmp_path)
     assert "Grünspecht" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -46,3 +46,31 @@ def test_a_saved_comparison_keeps_its_ranking_and_its_check_on_detection():
     elpd = comparison.loo.set_index("model")["elpd"].round(3).to_dict()
     assert elpd == {"msom": -207.742, "hybrid": -208.728, "ssom": -214.423}
     assert list(comparison.detection_check["mean"].round(3)) == [-0.727, -0.753, -0.974, -0.753]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("grouped", "Fit"), ("calibrated", "CalibratedComparison"), ("untreated", "Comparison")],
+)
+def test_every_saved_table_comes_back_and_survives_the_move_to_format_2(name, kind, tmp_path):
+    result = occstan.load(FOLDERS / name)
+    assert type(result) is getattr(occstan, kind)
+    assert_gives_saved_tables(result, FOLDERS / name)
+    result.save(tmp_path)
+    assert_gives_saved_tables(occstan.load(tmp_path), FOLDERS / name)
+
+
+@pytest.mark.parametrize("name", ["fit", "comparison", "grouped", "calibrated", "untreated"])
+def test_the_posterior_has_the_arrays_that_were_saved(name):
+    result = occstan.load(FOLDERS / name)
+    fits = {"": result}
+    if isinstance(result, occstan.Comparison):
+        fits = {f"{label}.": fit for label, fit in result.fits.items()}
+        fits["detection_check."] = result.detection_fit
+    with np.load(FOLDERS / name / "arrays.npz") as saved:
+        for key in (key for key in saved if not key.startswith("risks.")):
+            array = key.rpartition(".")[2]
+            posterior = fits[key.removesuffix(array)].posterior
+            found = getattr(posterior if array == "effects" else posterior.draws, array)
+            assert found.shape == saved[key].shape, key
+            np.testing.assert_array_equal(found, saved[key], key)

@@ -6,15 +6,16 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from occstan.model.formulas import build_design
-from occstan.model.likelihood import site_terms
+import occstan
+from occstan.model.dataset import Dataset
+from occstan.model.likelihood import histories
 from occstan.model.regression import logistic_regression
+from occstan.model.vectors import as_draws
 from occstan.readers.read import read_survey
-from occstan.results.mle import fit_mle
 
 
 def mle(survey, **options):
-    return fit_mle(survey, *build_design(survey, **options))
+    return occstan.fit(survey, method="mle", **options)
 
 
 @pytest.fixture(scope="module")
@@ -142,11 +143,14 @@ def test_no_start_climbs_higher_than_the_maximum_reported(simulate):
     x = np.random.default_rng(1).normal(size=30)
     survey = simulate((12, 30, 3), expit(x)[:, None], 0.25, x=x)
     fit = mle(survey, occupancy="~ x")
-    terms = site_terms(fit.formulas.design(survey), survey.detections)
+    terms = histories(fit.model, Dataset.of(fit.model, survey))
     for one, estimate, reported in zip(terms, fit.estimate, fit.log_likelihood, strict=True):
 
         def loss(coefficients, one=one):
-            return -one.log_likelihood(coefficients[None])[one.term].sum()
+            draws = as_draws(
+                fit.model, {"coefficients": np.tile(coefficients, (1, 12, 1))}, ("draw",)
+            )
+            return -one.log_likelihood(draws)[one.of_unit].sum()
 
         assert -loss(estimate) == pytest.approx(reported, abs=1e-6)
         for slope in (-30, 30):

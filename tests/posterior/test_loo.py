@@ -3,11 +3,9 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy.special import expit
 
-from occstan.model.design import Design, Process
-from occstan.model.model import Model
-from occstan.model.priors import Priors
 from occstan.posterior.loo import Loo, leave_one_out, rank_models
 from occstan.posterior.psis import psis_loo
+from tests.made_up import constant_model, draws_of
 
 
 @pytest.mark.parametrize("draws", [100, 1000, 4000])
@@ -43,14 +41,10 @@ def test_loo_matches_leaving_each_site_out_exactly():
     posterior /= posterior.sum()
     exact = -np.log((posterior / likelihood).sum(axis=1))
 
-    def constant(rows):
-        return Process(np.ones((rows, 1)), ("intercept",), ("intercept",), (False,))
-
     # The last site was visited, but this species was not looked for there.
-    history = np.r_[(np.arange(3) < y).ravel(), -1, -1, -1].astype(np.int8)
-    design = Design(constant(16), constant(48), np.repeat(np.arange(16), 3))
+    model, data = constant_model(np.r_[np.arange(3) < y, [[-1] * 3]][None])
     draws = rng.choice(grid, (4, 5000, 1), p=posterior)
-    loo = leave_one_out(Model("ssom", design, history[None], Priors()), draws)
+    loo = leave_one_out(model, data, draws_of(model, draws))
     np.testing.assert_allclose(loo.elpd[0, :-1], exact, atol=0.03)
     assert np.isnan(loo.elpd[0, -1])
 
@@ -59,12 +53,16 @@ def test_the_error_of_a_difference_is_clustered_by_site():
     # All 50 species at a site move together, so there are 10 pieces of evidence, not 500.
     by_site = np.array([1, -1, 1, -1, 1, -1, 1, -1, 1, 1]) * 0.2
     ahead, k = np.tile(by_site, (50, 1)), np.zeros((50, 10))
-    table = rank_models({"ssom": Loo(k - 1, k, 4000), "msom": Loo(ahead - 1, k + 0.8, 4000)})
+    table = rank_models(
+        {"ssom": Loo(k - 1, k, 4000), "msom": Loo(ahead - 1, k + 0.8, 4000)}, np.arange(10)
+    )
     assert list(table["model"]) == ["msom", "ssom"]
     assert table["difference"][1] == pytest.approx(-20)
     assert table["difference_se"][1] == pytest.approx(50 * by_site.std(ddof=1) * np.sqrt(10))
     assert not table["worse"].any()
     assert list(table["unreliable_terms"]) == [500, 0]
 
-    clear = rank_models({"ssom": Loo(k - 1, k, 4000), "msom": Loo(ahead / 10 - 0.9, k, 4000)})
+    clear = rank_models(
+        {"ssom": Loo(k - 1, k, 4000), "msom": Loo(ahead / 10 - 0.9, k, 4000)}, np.arange(10)
+    )
     assert list(clear["worse"]) == [False, True]
