@@ -5,7 +5,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 RUN := $(BIN)/python -m
 READY := .venv/.ready
 
-.PHONY: help setup test lint experiments samplers benchmark sbc calibration lock
+.PHONY: help setup test lint experiments samplers benchmark sbc verdicts calibration lock
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -38,6 +38,9 @@ benchmark: setup ## Time occstan beside JAGS, plain Stan and spOccupancy
 
 sbc: setup ## Run simulation-based calibration, with and without random effects
 	$(RUN) experiments.sbc $(ARGS)
+
+verdicts: setup ## Count false claims on surveys in plots, and before and after
+	$(RUN) experiments.verdicts $(ARGS)
 
 calibration: setup ## Set the risks that --calibrate states beside the real ones
 	$(RUN) experiments.calibration $(ARGS)

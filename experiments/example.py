@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from experiments import verdicts
 from occstan.files import write_csv
 from occstan.model.dataset import Dataset
 from occstan.model.effects import treatment_effects
@@ -69,6 +70,10 @@ def main() -> None:
             effect=treatment_effects(model, data, truth)[0].round(3)
         ),
     }
+    for folder, design in {"plots": "plots", "years": "before-after"}.items():
+        tables[f"{folder}/detections"], tables[f"{folder}/sites"] = verdicts.simulate(
+            design, 1, rng
+        )
     for name, table in tables.items():
         write_csv(table, FOLDER / f"{name}.csv")
 

@@ -46,7 +46,7 @@ DESIGNS = {"plots": in_plots, "before-after": before_and_after}
 
 
 def simulate(design, effect, rng):
-    """With no effect, no species responds. Otherwise responses have an sd of 0.5 around it."""
+    """Detections and sites. Species' responses have an sd of 0.5, unless there is no effect."""
     units, offsets = DESIGNS[design](rng)
     response = rng.normal(effect, 0.5 * bool(effect), (SPECIES, 1))
     psi = expit(rng.normal(0, 1, (SPECIES, 1)) + offsets + response * units["treated"].to_numpy())
@@ -57,12 +57,13 @@ def simulate(design, effect, rng):
         .merge(units.filter(["site", "year"]), how="cross")
         .merge(pd.DataFrame({"visit": range(1, VISITS + 1)}), how="cross")
     )
-    return occstan.read_survey(records.assign(detected=detected.ravel() * 1), sites=units)
+    return records.assign(detected=detected.ravel() * 1), units
 
 
 def score(design, effect, number, seed):
     rng = np.random.default_rng([seed, list(DESIGNS).index(design), effect, number])
-    survey, started = simulate(design, effect, rng), cpu_seconds()
+    detections, sites = simulate(design, effect, rng)
+    survey, started = occstan.read_survey(detections, sites=sites), cpu_seconds()
     with warnings.catch_warnings(action="ignore"):
         fit = occstan.fit(survey, treatment="treated", seed=int(rng.integers(2**31)), cores=1)
     richness = fit.community.set_index("quantity").loc["effect on richness"]
