@@ -17,21 +17,21 @@ def setup(
 ) -> None:
     """Fetch CmdStan and build the models ahead of time, and print what is in use."""
     from occstan.inference import engines
+    from occstan.inference.stan import PROGRAMS
     from occstan.inference.toolchain.build import program
     from occstan.inference.toolchain.cache import cache_folder
     from occstan.inference.toolchain.cmdstan import find_toolchain
-    from occstan.model.model import MODELS
 
-    engines.prepare("stan", MODELS)
+    engines.prepare("stan", PROGRAMS)
     toolchain = find_toolchain()
     in_use: dict[str, object] = {
         "cache": cache_folder(),
         "CmdStan": f"{toolchain.version}, in {toolchain.cmdstan}",
         "compiler": toolchain.compiler[0],
-        **{str(name): program(name) for name in MODELS},
+        **{name: program(name) for name in PROGRAMS},
     }
     if jags:
-        engines.prepare("jags", MODELS)
+        engines.prepare("jags", PROGRAMS)
         in_use["JAGS"] = engines.versions("jags")["jags"]
     for name, value in in_use.items():
         typer.echo(f"{name:9} {value}")

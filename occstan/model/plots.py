@@ -4,6 +4,7 @@ Sites of one group share more than the treatment, so the groups are the replicat
 such groups if each of its values lies in one arm, more purely than chance would give.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -13,15 +14,21 @@ import pandas as pd
 from occstan.errors import InputError
 from occstan.model.allocation import Allocation
 from occstan.model.arrays import Index
-from occstan.model.covariates import covariate_names
+from occstan.model.covariates import changes_between_visits, covariate_names, unit_table
 from occstan.model.treatment import Plots, Treatment
+from occstan.model.variables import level_text, level_texts
 from occstan.spelling import option
+from occstan.survey.names import fold
 from occstan.survey.survey import Survey
 
 # How seldom chance must sort the groups so purely. A few ties in a measurement need more than
 # groups that hold most of the sites.
 CHANCE, CHANCE_OF_TIES = 0.05, 0.001
 SHUFFLES, MOST_SHUFFLED = 5000, 200
+# A column with one of these at just the control sites describes the treatment, as an amount or a
+# second label does. That is not assumed of a column whose name is that of a place.
+UNTREATED = {"0", "false", "none", "control", "untreated", "reference"}
+PLACE = re.compile("plot|block|stand|farm|field|transect|grid|area|region|group|site|unit")
 
 
 def find_plots(
@@ -36,6 +43,7 @@ def find_plots(
     allocation = Allocation.of(treatment, survey)
     used = {*treatment.variable.columns, *(name for columns in named for name in columns)}
     others = [name for name in covariate_names(survey) if search and name not in used]
+    others = [name for name in others if not _restates(survey, name, treatment, allocation)]
     # Of columns that group alike, text is likelier to be the name, and a number a measurement.
     others.sort(key=lambda name: survey.kind(name) != "text")
     groupings = {columns: _groups(survey, columns) for columns in [*named, *zip(others)]}
@@ -57,6 +65,14 @@ def find_plots(
         Plots(columns=columns, counts=Counter(dict(zip(groups, arms, strict=True)).values()))
         for columns, groups in found.items()
     ]
+
+
+def _restates(survey: Survey, name: str, treatment: Treatment, allocation: Allocation) -> bool:
+    if name in survey.problems or PLACE.search(fold(name)) or changes_between_visits(survey, name):
+        return False
+    control = level_text(treatment.settings[0])
+    values = level_texts(unit_table(survey, [name])[name]).str.casefold()
+    return np.array_equal(values.isin({*UNTREATED, control.casefold()}), allocation.arm == control)
 
 
 def _groups(survey: Survey, columns: tuple[str, ...]) -> Index | None:

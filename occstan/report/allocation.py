@@ -75,17 +75,18 @@ def _on_arms(contrasts: pd.DataFrame) -> Iterator[str]:
     else:
         named = zip(arms["treated"], arms["treated_sites"], strict=True)
         treated = " or ".join(f"{arm} ({count(sites, 'site')})" for arm, sites in named)
-        always = " throughout" * bool(first["over_time"])
+        controls = count(first["control_sites"], "site") + " throughout" * bool(first["over_time"])
         yield (
             f"Treated means that {first['column']} is {treated}; the control is "
-            f"{first['control']} ({count(first['control_sites'], 'site')}{always})."
+            f"{first['control']} ({controls if first['control_sites'] else 'before that'})."
         )
     if first["plots"]:
         plots = _plots(
             first["plots"] - first["control_plots"] * (not first["is_dose"]), first["plot_column"]
         )
         controls = "" if first["is_dose"] else f" and not in {first['control_plots']:,}"
-        yield f"The sites were treated in {plots}{controls}, so those are the replicates."
+        replicates = ", so those are the replicates" * bool(contrasts["replicated"].all())
+        yield f"The sites were treated in {plots}{controls}{replicates}."
     if first["over_time"] and not first["lacks_controls"] and pd.isna(first["within"]):
         yield "The effect is the change at treated sites beyond that at the others."
 
