@@ -72,7 +72,7 @@ def assemble(inputs: Inputs, layout: Layout, choices: Choices) -> Survey:
     if not inputs.species and not looked_for.all():
         notes.append(f"Never surveyed, and left out: {listing(names[~looked_for])}.")
         matrix, names = matrix[looked_for], names[looked_for]
-    if len(unvisited := records.sites[~records.sites.isin(gathered.keys["site"])]):
+    if len(unvisited := records.sites.difference(pd.Index(gathered.keys["site"]), sort=False)):
         notes.append(
             f"Sites with no visit were left out: {listing(unvisited)}. If any was visited and "
             f"nothing was found, list its visits in {option('visits')}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -91,8 +92,16 @@ class Table:
 
     def distinct(self, column: str) -> tuple[pd.Series, Codes]:
         """The column's distinct texts, and each row's position among them (-1 if empty)."""
-        values = self.cells[column].cat
-        codes = values.codes.to_numpy()
+        if column not in self._known:
+            self._known[column] = self._distinct(column)
+        return self._known[column]
+
+    @cached_property
+    def _known(self) -> dict[str, tuple[pd.Series, Codes]]:
+        return {}
+
+    def _distinct(self, column: str) -> tuple[pd.Series, Codes]:
+        values, codes = self.cells[column].cat, self.codes(column)
         used = np.zeros(len(values.categories) + 1, dtype=bool)
         used[codes] = True
         texts = pd.Series(values.categories[used[:-1]], dtype="str")
@@ -102,7 +111,7 @@ class Table:
 
     def codes(self, column: str) -> Codes:
         """A number for each row that is the same where the text is, and -1 where empty."""
-        return self.cells[column].cat.codes.to_numpy()
+        return self.cells[column].array.codes  # type: ignore[attr-defined]
 
     def groups(self, *columns: str) -> Codes:
         """A number from 0 for each row that is the same where all these columns are."""

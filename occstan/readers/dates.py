@@ -42,10 +42,10 @@ class Dates:
 def column_dates(table: Table, column: str) -> Dates | None:
     """The column's dates, or None unless most of its values are dates."""
     texts, codes = table.distinct(column)
-    readings = [
-        dates(texts, order, numeric="date" in fold(column))
-        for order in ([table.locale.dates] if table.locale.dates else ORDERS)
-    ]
+    orders = [table.locale.dates] if table.locale.dates else list(ORDERS)
+    if not texts.str.contains("^[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]").any():
+        orders = orders[:1]
+    readings = [dates(texts, order, numeric="date" in fold(column)) for order in orders]
     read = [np.count_nonzero(~np.isnat(times)) for times in readings]
     if not max(read):
         return None
@@ -101,6 +101,8 @@ def hours(texts: pd.Series) -> Floats:
     """Times of day as hours after midnight, and NaN for any other text."""
     texts = plain(texts)
     codes, distinct = pd.factorize(texts.where(texts.str.fullmatch(CLOCK)))
+    if distinct.empty:
+        return np.full(len(texts), np.nan)
     parts = pd.Series(distinct, dtype="str").str.extract(r"(\d+):(\d+):?([\d.]+)? ?([ap])?")
     hour, minute, second = parts[[0, 1, 2]].astype(float).fillna(0).to_numpy().T
     hour = np.where(parts[3].isna(), hour, hour % 12 + 12 * (parts[3] == "p"))

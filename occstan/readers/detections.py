@@ -195,7 +195,7 @@ def _blur_unsorted(records: Records, matrix: Marks) -> list[str]:
 
 def _own_empty_visits(records: Records, empty: Mask) -> str:
     """With no table of visits, sightings must show that their empty visits have rows too."""
-    unrecorded = records.sites[~records.sites.isin(records.visits["site"])]
+    unrecorded = records.sites.difference(pd.Index(records.visits["site"]), sort=False)
     if not empty.any() or len(unrecorded):
         sign = f" (it has no row for the sites {listing(unrecorded)})" * bool(len(unrecorded))
         raise InputError(

@@ -78,8 +78,9 @@ def visit_labels(table: Table, column: str) -> pd.Categorical:
     if found is None:
         number = np.fmin(numbers(texts, "."), numbers(texts, ","))
         whole = (number == np.round(number)) & (np.abs(number) < 1e15)
-        texts[whole] = number[whole].astype(np.int64).astype(str)
-        return categorical(texts, codes)
+        return categorical(
+            texts.mask(whole, np.where(whole, number, 0).astype(np.int64).astype(str)), codes
+        )
     if found.doubt:
         raise InputError(found.doubt)
     unread = np.isnat(found.times) & (codes >= 0)

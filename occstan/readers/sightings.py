@@ -108,7 +108,7 @@ def check_no_species_column(table: Table) -> None:
         if len(texts) < 2 or not (hinted or table.varies(name, *keys)):
             continue
         # Identifiers and times have digits, and seldom repeat.
-        names = texts.str.contains(r"\pL") & ~texts.str.fullmatch(SEX_OR_AGE)
+        names = texts.str.contains("[^ -@]") & ~texts.str.fullmatch(SEX_OR_AGE)
         names &= ~texts.str.contains("[0-9]") | (2 * len(texts) <= len(table))
         if hinted or (names.any() and not looks_like_detections(table, name)):
             likely.append((not hinted, name))

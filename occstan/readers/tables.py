@@ -46,7 +46,8 @@ UNREADABLE_FILE = (
 TOTALS = ("total", "totals", "grand total", "sum")
 # Control codes among them would act on a terminal, and break a figure's SVG.
 INVISIBLE = "[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]"
-SPACES = "[\\s\v\u00a0\u2009\u202f\u3000]+"
+# Spelt out, since pandas leaves its fast path for a pattern with \s.
+SPACES = "[ \t-\r\x85\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
 
 
 def read_table(
@@ -169,9 +170,10 @@ def _as_text(grid: pd.DataFrame) -> pd.DataFrame:
 def _text_column(column: pd.Series) -> pd.Categorical:
     if column.dtype == object:  # before factorising, which takes True for 1 and fails on lists
         column = column.map(_text, na_action="ignore")
-    codes, values = pd.factorize(column)
-    if isinstance(values, pd.CategoricalIndex):
-        values = values.categories[values.codes]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, values = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        codes, values = pd.factorize(column)
     if values.dtype != "str":
         values = pd.Index([_text(value) for value in values.array], dtype="str")
     texts = pd.Series(values, dtype="str")

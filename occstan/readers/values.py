@@ -55,8 +55,10 @@ def numbers(texts: pd.Series, decimal: str) -> Floats:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+)"
     pattern = rf"[+-]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)? ?%?"
     texts = plain(texts)
-    digits = texts.where(texts.str.fullmatch(pattern)).str.replace(f"{group}|%", "", regex=True)
-    values = digits.str.replace(",", ".").astype("float64").to_numpy()
+    shaped = texts.str.fullmatch(pattern).to_numpy(dtype=bool)
+    digits = texts[shaped].str.replace(f"{group}|%", "", regex=True).str.replace(",", ".")
+    values = np.full(len(texts), np.nan)
+    values[shaped] = digits.astype("float64[pyarrow]")
     return np.where(np.isfinite(values), values, np.nan)
 
 
