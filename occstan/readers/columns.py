@@ -39,6 +39,13 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "down": (),
     "covariate": (),
 }
+# Words in a heading that make it worth offering for a role. They never give it the role.
+HINTS = {
+    "site": "site plot point station location locality placename transect camera recorder folder",
+    "visit": "visit occasion round replicate rep survey checklist event recording",
+    "species": "species taxon taxa scientific vernacular sp spp",
+    "detected": "count n number abundance status detected present presence",
+}
 KEYS = ("site", "visit", "species", "detected")
 NOTHING_FOUND = ("none", "nothing", "nil", "none seen", "nothing seen", "no detections")
 
@@ -88,6 +95,8 @@ class Columns:
         found = self.find(table, role)
         if not found:
             absent = [name for name in _parts(self.given.get(role, [])) if not table.find(name)]
+            if not absent and (likely := [c for c in hinted(table, role) if is_key(table, c)]):
+                raise question(f"{table.name} has no column {role!r}.", offers(table, role, likely))
             table.need((absent or [role])[0], f"Name the right one with {naming(role, 'NAME')}.")
         return found
 
@@ -118,6 +127,18 @@ def _alike(table: Table, role: str, column: str, rival: str) -> bool:
 def words(name: str) -> list[str]:
     """The words of a heading, however they are joined."""
     return re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def hinted(table: Table, role: str) -> list[str]:
+    hints = set(HINTS.get(role, "").split())
+    return [name for name in spare_columns(table) if hints.intersection(words(name))]
+
+
+def is_key(table: Table, column: str) -> bool:
+    """Whether it could name sites or visits: it is full, and its values differ but repeat."""
+    return bool((table.codes(column) >= 0).all()) and 1 < len(table.distinct(column)[0]) < len(
+        table
+    )
 
 
 def spare_columns(table: Table) -> list[str]:
@@ -179,7 +200,13 @@ def with_species(table: Table, found: list[str]) -> Table:
         if (nothing := plain(texts).isin([*NO_VALUE, *NOTHING_FOUND]).to_numpy()).any():
             codes = np.where(spread(nothing, codes, True), -1, codes)
             table = table.put(column, categorical(texts, codes))
-    return as_role(table, "species", found)
+    table = as_role(table, "species", found)
+    if (
+        len(found) > 1
+        and (partial := (table.codes("species") < 0) & (table.codes(found[0]) >= 0)).any()
+    ):
+        table = table.noting(f"Rows with only part of a name detect nothing: {partial.sum():,}.")
+    return table
 
 
 def check_filled(table: Table, role: str, column: str | None = None) -> None:

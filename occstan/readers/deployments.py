@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.readers.cells import STANDING, Codes, Table, first, repeated
+from occstan.readers.cells import STANDING, Codes, Table, first
 from occstan.readers.choices import Choices
 from occstan.readers.columns import Columns, spare_columns, with_site
 from occstan.readers.dates import Times, column_dates
 from occstan.readers.labels import check_listed, names_in, positions
-from occstan.readers.layouts import with_species_named
+from occstan.readers.layouts import with_only_species, with_species_named
 from occstan.readers.questions import naming, offers, question, sample
 from occstan.readers.sightings import check_no_species_column
 from occstan.readers.values import detection_marks, has_no_value, plain
@@ -31,18 +31,17 @@ EMPTY_FRAME = ("blank", "empty")
 
 
 def deployed_table(
-    records: Table, deployments: Table, only_species: str, choices: Choices
+    records: Table, deployments: Table, listed: list[str] | None, choices: Choices
 ) -> Table:
-    """The records in long form. `only_species` names the species if no column does."""
+    """The records in long form."""
     columns, visit_days = choices.columns, check_visit_days(records.name, choices.visit_days)
     records = judged(records, None, choices.where)[0]
     records = with_site(with_site_from(records, deployments, columns), columns)
     records, deployments = with_species_named(records, columns), with_site(deployments, columns)
     check_listed(records, "site", deployments)
-    if "species" not in records:
-        if "species" not in columns.given:
-            check_no_species_column(records)
-        records = records.put("species", repeated(only_species, len(records)))
+    if "species" not in records and "species" not in columns.given:
+        check_no_species_column(records)
+    records = with_only_species(records, listed)
     sites = names_in(deployments, "site")
     seen = _seen(records, columns, sites)
     whole_days = not (seen["time"] % DAY).any()
@@ -62,6 +61,8 @@ def deployed_table(
     notes += [f"It was out of action from its {a!r} to its {b!r}." for a, b in down]
     if len(silent := sites.difference(names_in(records, "site"))):
         notes.append(f"Sites with no record count as having found nothing: {listing(silent)}.")
+    if nameless := np.count_nonzero(records.codes("species") < 0):
+        notes.append(f"Records with no species were taken to show none: {nameless:,}.")
     deployments = deployments.drop({name for period in periods for name in period})
     return cut(replace(deployments, notes=(*deployments.notes, *notes)), spans, seen, visit_days)
 
@@ -86,7 +87,7 @@ def _seen(records: Table, columns: Columns, sites: pd.Index) -> pd.DataFrame:
 
 
 def _time_column(records: Table, columns: Columns) -> str:
-    """The finest of the columns that agree on the day."""
+    """The finest of the columns of dates, which must agree on the day."""
     if named := columns.named("date", records):
         return records.need(named[0])
     dated = {c: read.times for c in spare_columns(records) if (read := column_dates(records, c))}
@@ -96,15 +97,14 @@ def _time_column(records: Table, columns: Columns) -> str:
             f"into visits. Its columns are {listing(spare_columns(records), 12)}."
         )
     days = {name: times.astype("datetime64[D]") for name, times in dated.items()}
-    own = [name for name in columns.find(records, "date") if name in days]
-    day = days[own[0] if own else next(iter(days))]
-    alike = [name for name in days if np.array_equal(days[name], day, equal_nan=True)]
-    if not own and len(alike) < len(days):
+    day = next(iter(days.values()))
+    if not all(np.array_equal(each, day, equal_nan=True) for each in days.values()):
         raise question(
-            f"{records.name} has several columns that could be the time of a record.",
+            f"{records.name} has several columns that could be the time of a record, and they "
+            "differ.",
             offers(records, "date", list(days)),
         )
-    return max(alike, key=lambda name: np.count_nonzero(dated[name] != day))
+    return max(days, key=lambda name: np.count_nonzero(dated[name] != day))
 
 
 def _times(table: Table, column: str, needed: np.ndarray) -> Times:

@@ -6,15 +6,16 @@ The long form has `site` and `visit`, then `species` and `detected` if the file 
 import numpy as np
 
 from occstan.errors import InputError
-from occstan.readers.cells import Table, categorical
+from occstan.readers.cells import Table, categorical, repeated
 from occstan.readers.columns import (
     Columns,
     as_role,
+    hinted,
+    is_key,
     spare_columns,
     with_site,
     with_species,
     with_visit,
-    words,
 )
 from occstan.readers.detections import Layout
 from occstan.readers.histories import holds_histories, split_histories, split_totals
@@ -29,11 +30,10 @@ from occstan.readers.species_columns import stack_species
 from occstan.readers.tables import is_unnamed
 from occstan.readers.visit_columns import DETECTION_STEMS, families, stack_visits
 from occstan.spelling import option
-from occstan.survey.names import fold
+from occstan.survey.names import fold, listing
 
 # Marks a table whose sites are only its row numbers.
 ROW = " row"
-SITE_WORDS = {"site", "plot", "point", "station", "location", "locality", "transect", "camera"}
 
 
 def long_form(
@@ -71,10 +71,22 @@ def long_form(
 
 def with_species_named(table: Table, columns: Columns) -> Table:
     columns.named("species", table)
+    check_whole_names(table, columns)
     if species := columns.find(table, "species"):
-        check_whole_names(table, species, columns)
         return with_species(table, species)
     return table
+
+
+def with_only_species(records: Table, listed: list[str] | None) -> Table:
+    """Records that name no species are all of the one that is listed."""
+    if "species" in records:
+        return records
+    if listed and len(listed) > 1:
+        raise InputError(
+            f"{records.name} has no species column, nor a column for any of {listing(listed)}. "
+            f"Name the column with {naming('species', 'NAME')}."
+        )
+    return records.put("species", repeated(listed[0] if listed else "species", len(records)))
 
 
 def numbered_sites(table: Table) -> Table:
@@ -104,16 +116,12 @@ def _with_site_or_rows(table: Table, columns: Columns) -> Table:
     sets = families(table, columns)
     across = {c for stem in sets if fold(stem) in DETECTION_STEMS for c in sets[stem].values()}
     across |= set(columns.find(table, "detected")) if "detected" in columns.given else set()
-    spare = spare_columns(table)
-    likely = [name for name in spare if SITE_WORDS.intersection(words(name))]
     if not across or any(columns.find(table, role) for role in ("visit", "species")):
-        if likely:
-            raise question(f"{table.name} has no column 'site'.", offers(table, "site", likely))
         return with_site(table, columns)
     before = table.columns[: min(map(table.columns.index, across))]
-    leading = [name for name in spare if name in before]
+    leading = [name for name in spare_columns(table) if name in before]
     naming_each = [name for name in leading if table.cells[name].is_unique]
-    if likely := list(dict.fromkeys([*leading[:1], *naming_each, *likely])):
+    if likely := list(dict.fromkeys([*leading[:1], *naming_each, *hinted(table, "site")])):
         raise question(
             f"{table.name} has no column 'site'.",
             offers(table, "site", likely) | {naming("site"): "if each row is a site of its own"},
@@ -150,10 +158,12 @@ def _refuse_no_visit(table: Table) -> None:
             f"{table.name} has no column 'visit', but may hold detection histories.",
             offers(table, "detected", histories),
         )
+    likely = [naming("visit", name) for name in hinted(table, "visit") if is_key(table, name)]
     table.need(
         "visit",
-        f"Name it with {naming('visit', 'NAME')}. If each visit has a column, number them (y.1, "
-        f"y.2) or list them: {naming('detected', 'May', 'June')}. For detections out of so many "
-        f"visits, give {option('columns', {'detected': 'NAME', 'out_of': 'NAME'})}. For records "
+        f"Name it with {' or '.join(likely) or naming('visit', 'NAME')}. If each visit has a "
+        f"column, number them (y.1, y.2) or list them: {naming('detected', 'May', 'June')}. For "
+        "detections out of so many visits, "
+        f"give {option('columns', {'detected': 'NAME', 'out_of': 'NAME'})}. For records "
         f"from cameras or recorders, give {option('visit_days', 7)}.",
     )

@@ -14,13 +14,13 @@ from occstan.readers import rfiles
 from occstan.readers.arrays import load_array, named_array
 from occstan.readers.assemble import assemble
 from occstan.readers.camtrap import camtrap_table, is_package
-from occstan.readers.cells import Inputs, Locale, Table, repeated
+from occstan.readers.cells import Inputs, Locale, Table
 from occstan.readers.choices import Choices, check_choice
 from occstan.readers.columns import Columns, as_role, check_filled, spare_columns, with_site
 from occstan.readers.deployments import deployed_table
 from occstan.readers.detections import Layout
-from occstan.readers.layouts import long_form, numbered_sites, site_table
-from occstan.readers.questions import naming
+from occstan.readers.layouts import long_form, numbered_sites, site_table, with_only_species
+from occstan.readers.recordings import with_recordings
 from occstan.readers.seasons import with_seasons
 from occstan.readers.sightings import unused_scores
 from occstan.readers.spoccupancy import data_list
@@ -28,10 +28,7 @@ from occstan.readers.tables import TableSource, file_and_part, read_table
 from occstan.readers.visit_table import visit_table, with_site_from
 from occstan.readers.where import judged, without_rejected_visits
 from occstan.spelling import option
-from occstan.survey.names import listing
 from occstan.survey.survey import Survey
-
-ONLY_SPECIES = "species"
 
 
 def read_survey(
@@ -102,9 +99,6 @@ def read_survey(
         None if species is None else _species_table(species, choices),
         choices,
     )
-    if "species" not in (records := inputs.detections):
-        only = repeated(_only_species(records, inputs.species), len(records))
-        inputs = replace(inputs, detections=records.put("species", only))
     inputs = with_seasons(inputs, choices.columns, None if season is None else str(season))
     return assemble(without_rejected_visits(inputs), layout, choices)
 
@@ -151,20 +145,22 @@ def _long_inputs(
     listed = species.distinct("species")[0].tolist() if species else None
     layout: Layout = "cameras"
     if isinstance(source, np.ndarray | Mapping):
-        return _array_inputs(source, sites, visits, species, choices), "array"
+        inputs = _array_inputs(source, sites, visits, species, choices)
+        return replace(inputs, detections=with_only_species(inputs.detections, listed)), "array"
     if isinstance(source, Path) and is_package(source):
         records = camtrap_table(source, listed, choices)
     else:
         given = source if isinstance(source, Table) else _read(source, "detections", choices)
         records = replace(given, locale=choices.locale)
+        records = records if columns.find(records, "date") else with_recordings(records)
         records = records if choices.where else unused_scores(records)
         if choices.visit_days is None:
             records, visits = judged(records, visits, choices.where)
             records = with_site_from(records, visits, columns) if visits else records
             records, layout = long_form(records, columns, listed, visits)
+            records = with_only_species(records, listed)
         elif deployments := visits or sites:
-            only = _only_species(records, None if columns.find(records, "species") else species)
-            records = deployed_table(records, deployments, only, choices)
+            records = deployed_table(records, deployments, listed, choices)
             sites, visits = sites if visits else None, None
         else:
             raise InputError(
@@ -192,13 +188,3 @@ def _array_inputs(
     if visits and own and spare_columns(own):
         raise InputError(f"The R data has its own covariates, so leave out {option('visits')}.")
     return Inputs(records, sites, visit_table(visits, records, columns) if visits else own, species)
-
-
-def _only_species(records: Table, species: Table | None) -> str:
-    listed = species.distinct("species")[0].tolist() if species else [ONLY_SPECIES]
-    if len(listed) > 1:
-        raise InputError(
-            f"{records.name} has no species column, nor a column for any of {listing(listed)}. "
-            f"Name the column with {naming('species', 'NAME')}."
-        )
-    return str(listed[0])

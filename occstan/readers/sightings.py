@@ -3,8 +3,8 @@
 import numpy as np
 
 from occstan.errors import InputError
-from occstan.readers.cells import Table
-from occstan.readers.columns import Columns, spare_columns, words
+from occstan.readers.cells import STANDING, Table
+from occstan.readers.columns import USUAL_NAMES, Columns, hinted, spare_columns, words
 from occstan.readers.dates import column_dates
 from occstan.readers.questions import naming, offers, question, sample
 from occstan.readers.values import (
@@ -17,31 +17,29 @@ from occstan.readers.values import (
 from occstan.spelling import option
 from occstan.survey.names import fold, listing
 
-SPECIES_WORDS = {"species", "taxon", "taxa", "scientific", "vernacular", "sp", "spp"}
-COUNT_WORDS = {"count", "n", "number", "abundance", "status", "detected", "present", "presence"}
-VISIT_WORDS = {"visit", "occasion", "round", "replicate", "rep", "survey", "checklist", "event"}
 SCORE_WORDS = {"confidence", "score", "probability"}
 # No species is called any of these.
-SEX_OR_AGE = "(?:fe)?male|[mfu]|(?:sub-?)?adult|juv(?:enile)?|immature|young|unknown|mixed"
+SEX_OR_AGE = "(?:fe)?male|[mfu]|(?:sub-?)?adult|juv(?:enile)?|immature|young|yoy|unkn.*|mixed"
 
 
-def check_whole_names(table: Table, found: list[str], columns: Columns) -> None:
+def check_whole_names(table: Table, columns: Columns) -> None:
     """Beside a genus, `species` may be the epithet, which several genera can share."""
-    genus, names = table.find("genus"), table.distinct(found[0])[0]
-    if not genus or "species" in columns.given or 2 * names.str.contains(" ").sum() > len(names):
+    genus, epithet = table.find("genus"), table.find("species")
+    if not genus or not epithet or "species" in columns.given:
         return
-    others = [name for name in columns.expected("species") if name != fold(found[0])]
-    raise question(
-        f"{table.name}: beside {genus!r}, the column {found[0]!r} may hold only part of a name.",
-        {naming("species", genus, found[0]): f"({sample(table, genus)}, then the other)"}
-        | offers(table, "species", [*filter(None, map(table.find, others)), found[0]]),
-    )
+    names = table.distinct(epithet)[0]
+    if 2 * names.str.contains(" ").sum() <= len(names):
+        others = [column for name in USUAL_NAMES["species"][1:] if (column := table.find(name))]
+        raise question(
+            f"{table.name}: beside {genus!r}, the column {epithet!r} may be only part of a name.",
+            {naming("species", genus, epithet): f"({sample(table, genus)}, then the {epithet})"}
+            | offers(table, "species", [*others, epithet]),
+        )
 
 
 def check_dates_are_visits(table: Table, date: str) -> None:
     """A date stands in for the visit only where no column tells a day's visits apart."""
-    named = [c for c in spare_columns(table) if VISIT_WORDS.intersection(words(c)) and c != date]
-    if rivals := [name for name in named if table.varies(name, "site", date)]:
+    if rivals := [name for name in hinted(table, "visit") if table.varies(name, "site", date)]:
         raise question(
             f"{table.name} has no column 'visit', and several that could be it.",
             offers(table, "visit", [*rivals, date]),
@@ -82,13 +80,18 @@ def check_nothing_overlooked(table: Table, columns: Columns, visits: Table | Non
     ]
     # A table that records what it did not find has a row for nearly every species at each visit.
     full = flags and _fullness(table, visits) > 0.75
-    if likely := [name for name in flags if full or COUNT_WORDS.intersection(words(name))]:
+    if likely := [name for name in flags if full or name in hinted(table, "detected")]:
         raise question(
             f"{table.name} has no column 'detected', but others with zeros.",
             offers(table, "detected", likely) | {naming("detected"): "if every row is a sighting"},
         )
-    note = f"Every row of {table.name} counts as a detection, whatever its {listing(flags)}."
-    return table.noting(note) if flags else table
+    flags = [name for name in flags if len(table.distinct(name)[0]) == 2]
+    if not flags or STANDING in table:
+        return table
+    return table.noting(
+        f"Every row of {table.name} counts as a detection, whatever its {listing(flags)}. "
+        f"To keep only some, use {option('where')}."
+    )
 
 
 def _fullness(table: Table, visits: Table | None) -> float:
@@ -100,24 +103,25 @@ def _fullness(table: Table, visits: Table | None) -> float:
 
 def check_no_species_column(table: Table) -> None:
     """Names that differ between the rows of one visit are likely to be species."""
-    likely, keys = [], [key for key in ("site", "visit") if key in table]
-    for name in spare_columns(table):
-        texts = table.distinct(name)[0]
-        texts = plain(texts[~is_no_value(texts)])
-        hinted = bool(SPECIES_WORDS.intersection(words(name)))
-        if len(texts) < 2 or not (hinted or table.varies(name, *keys)):
-            continue
-        # Identifiers and times have digits, and seldom repeat.
-        names = texts.str.contains("[^ -@]") & ~texts.str.fullmatch(SEX_OR_AGE)
-        names &= ~texts.str.contains("[0-9]") | (2 * len(texts) <= len(table))
-        if hinted or (names.any() and not looks_like_detections(table, name)):
-            likely.append((not hinted, name))
+    likely = [name for name in hinted(table, "species") if table.varies(name)]
+    likely = likely or [name for name in spare_columns(table) if _names_within_visits(table, name)]
     if likely:
         raise question(
             f"{table.name} has no column 'species', but others that may name species.",
-            offers(table, "species", [name for _, name in sorted(likely)])
+            offers(table, "species", likely)
             | {naming("species"): "if all rows are of one species"},
         )
+
+
+def _names_within_visits(table: Table, column: str) -> bool:
+    if not table.varies(column, *(key for key in ("site", "visit") if key in table)):
+        return False
+    texts = table.distinct(column)[0]
+    texts = plain(texts[~is_no_value(texts)])
+    names = texts.str.contains("[^ -@]") & ~texts.str.fullmatch(SEX_OR_AGE)
+    # Identifiers have digits, and seldom repeat.
+    names &= ~texts.str.contains("[0-9]") | (2 * len(texts) <= len(table))
+    return bool(names.any()) and not looks_like_detections(table, column)
 
 
 def unused_scores(table: Table) -> Table:

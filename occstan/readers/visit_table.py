@@ -45,9 +45,9 @@ def _from_wide(table: Table, columns: Columns) -> Table | None:
 
 def with_site_from(records: Table, table: Table, columns: Columns) -> Table:
     """Records that name only their visit or deployment take its site from `table`."""
-    site = columns.find(table, "site")
-    if not site or all(map(records.find, site)) or columns.find(records, "site"):
+    if columns.find(records, "site"):
         return records
+    site = columns.need(table, "site")
     shared = [name for name in table.columns if records.find(name) and name not in site]
     keys = [
         name for name in shared if table.cells[name].is_unique and not column_dates(table, name)

@@ -85,7 +85,7 @@ def _judged(
             f"'or {empty[0]} == NA' to the condition."
         )
     table = table.put(STANDING, categorical(["rejected", "unscored"], standing))
-    return table.noting(f"{note} {outcome}")
+    return table.noting(note if met.all() else f"{note} {outcome}")
 
 
 def _met(table: Table, test: str) -> Mask:

@@ -76,7 +76,7 @@ def test_other_dates_may_be_a_period_out_of_action(read):
         (RECORDS + "|c,fox,2024-03-02 10:00", CAMERAS, "the site 'c' is not in"),
         (RECORDS + "|a,fox,soon", CAMERAS, "row 5, column 'taken': 'soon' is not a date"),
         ("site,species|a,fox", CAMERAS, "no column of dates"),
-        ("site,taken,tagged|a,2024-03-02,2024-05-01", CAMERAS, "--column date=taken"),
+        ("site,date,taken|a,2024-03-02,2025-03-02 10:00", CAMERAS, "--column date=taken"),
     ],
 )
 def test_bad_deployments(read, records, cameras, message):
@@ -120,3 +120,16 @@ def test_cutting_agrees_with_counting_day_by_day(seed, visit_days):
                 found.append(saw[start : start + visit_days].max())
     assert survey.visits["effort"].tolist() == effort
     assert survey.detections.tolist() == [found]
+
+
+@pytest.mark.parametrize(
+    ("path", "site"),
+    [(r"E:\2024\pond\{}.WAV", "folder"), ("audio/pond_{}.flac", "recorder")],
+)
+def test_a_sound_files_path_gives_its_place_and_time(read, path, site):
+    calls = f"File,species|{path.format('20240502_053000')},owl"
+    days = "site,date|pond,2024-05-01|pond,2024-05-02"
+    recorders = "site,from,to|pond,2024-05-01 06:00,2024-05-03 06:00"
+    by_day = read(calls, visits=days, columns={"site": site})
+    by_time = read(calls, sites=recorders, visit_days=1, columns={"site": site})
+    assert (by_day.detections.tolist(), by_time.detections.tolist()) == ([[0, 1]], [[1, 0]])

@@ -10,6 +10,7 @@ from scipy.stats import zscore
 
 from occstan import InputError, read_survey
 from occstan.model.formulas import build_design
+from occstan.readers.columns import USUAL_NAMES
 from occstan.survey.describe import describe
 
 NAMES = ["007", "7", "1.10", "1.1", "<b>", "=1+1", "é", "林", "a,b", "a;b", 'a"b', "$x$", "z 9"]
@@ -47,6 +48,27 @@ def test_layout_and_order_never_change_the_survey(tmp_path_factory, survey, seed
         frame = frame.sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed)
         frame.to_csv(path, sep=separator, index=False)
         assert read_survey(path).detections.tolist() == expected(array)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 999))
+def test_seasons_are_their_single_seasons_side_by_side(seed):
+    rng = np.random.default_rng(seed)
+    keys = [[*"abc"], [1999, 2000, 2001], [1, 2, 3]]
+    long = pd.MultiIndex.from_product(keys, names=["site", "year", "visit"]).to_frame(index=False)
+    long = long.assign(y=rng.choice([0, 1, np.nan], len(long)), wind=rng.random(len(long)))
+    long.loc[(long["site"] == "a") & (long["visit"] < 3), "y"] = [1, 0] * 3
+    survey = read_survey(long.sample(frac=1, random_state=seed))
+    wide = long.pivot(index="site", columns=["year", "visit"], values="y")
+    wide.columns = [f"y{year}{visit}" for year, visit in wide.columns]
+    assert read_survey(wide).detections.tolist() == survey.detections.tolist()
+    assert survey.units.iloc[survey.visit_unit].to_numpy().tolist() == (
+        survey.visits[["site", "season"]].to_numpy().tolist()
+    )
+    for season in survey.seasons:
+        alone, rows = read_survey(long, season=season), survey.visits["season"] == season
+        assert alone.detections.tolist() == survey.detections[:, rows].tolist()
+        assert alone.visits["wind"].tolist() == survey.visits["wind"][rows].tolist()
 
 
 @settings(max_examples=20)
@@ -114,9 +136,31 @@ HEADINGS = [
     "date.2",
     "year",
     "owl",
+    "season",
+    "phase",
+    "effort",
     "",
 ]
-CELLS = ["0", "1", "1", "2", "", "NA", "a", "-1", "1,5", "2024-05-03", "3/4/23", "25:61", "1e999"]
+CELLS = [
+    "2023",
+    "2024",
+    "before",
+    "after",
+    "01.1",
+    "0",
+    "1",
+    "1",
+    "2",
+    "",
+    "NA",
+    "a",
+    "-1",
+    "1,5",
+    "2024-05-03",
+    "3/4/23",
+    "25:61",
+    "1e999",
+]
 
 
 @st.composite
@@ -141,6 +185,13 @@ def tables(draw):
             "blank": st.sampled_from(["zero", "missing"]),
             "absent": st.sampled_from(["zero", "missing"]),
             "season": st.sampled_from(["1", "2024", "all", "2024-01-01..2024-12-31"]),
+            "where": st.sampled_from(["owl > 0", "year == '1' or visit != NA"]),
+            "visit_days": st.just(7),
+            "drop_gaps": st.sampled_from(["owl", "date"]),
+            "fill_gaps": st.sampled_from(["owl", "year"]),
+            "columns": st.dictionaries(
+                st.sampled_from(list(USUAL_NAMES)), st.sampled_from(HEADINGS), max_size=2
+            ),
         },
     ),
 )

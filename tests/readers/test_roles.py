@@ -38,6 +38,11 @@ def remedies(error):
             ["genus,species", "species"],
         ),
         (
+            "site,genus,species,common_name,y1,y2|a,Parus,major,tit,1,0|a,Picus,major,yaffle,1,0",
+            "species",
+            ["genus,species", "common_name", "species"],
+        ),
+        (
             "site,visit,age_class,bird,y|a,1,Adult,owl,1|a,1,Juvenile,jay,1|a,2,Adult,owl,0|a,2,Adult,jay,0",
             "species",
             ["bird", ""],
