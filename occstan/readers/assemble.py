@@ -22,7 +22,7 @@ from occstan.readers.detections import (
 )
 from occstan.readers.gaps import fill_or_offer, unusable_visits
 from occstan.readers.gather import Gathered, checked, listed_rows
-from occstan.readers.labels import check_listed, misspelling, names_in, positions
+from occstan.readers.labels import check_names, names_in, positions
 from occstan.readers.seasons import time_order
 from occstan.readers.values import has_no_value
 from occstan.spelling import option
@@ -51,7 +51,7 @@ def assemble(inputs: Inputs, layout: Layout, choices: Choices) -> Survey:
         gathered = Gathered(keys, trusted)
         if table := inputs.sites:
             visits = Table("", keys.rename(columns={"season": SEASON}).astype("category"))
-            gathered.add_sites(table, matches(table, visits, *{"site", SEASON} & {*table.columns}))
+            gathered.add_sites(table, matches(table, visits, *{*table.keys} - {"visit"}))
         if inputs.visits:
             gathered.add_visits(inputs.visits, _among(made, scheduled_visit))
         gathered.add_records(inputs.detections, _among(made, records.visit))
@@ -92,7 +92,11 @@ def _records(inputs: Inputs, layout: Layout, choices: Choices) -> tuple[Records,
         marks[~scheduled[visit] & has_no_value(table, "detected")] = MISSING
     rejected = has_standing(table, "rejected", "unscored")
     counted = table.take(~rejected) if rejected.any() else table
-    _check_names(inputs, counted, marks, choices.only_listed)
+    check_names(table if (marks >= 0).all() else table.take(marks >= 0), "site", inputs.sites)
+    if inputs.visits:
+        check_names(inputs.visits, "site", inputs.sites)
+    check_names(counted, "species", inputs.species, others=choices.only_listed)
+    check_names(inputs.visits or table, "visit", None)
     names = names_in(inputs.species or counted, "species")
     if len(unlisted := names_in(counted, "species").difference(names)):
         notes.append(f"Left out as not in the list of species: {listing(unlisted, 20)}.")
@@ -101,23 +105,6 @@ def _records(inputs: Inputs, layout: Layout, choices: Choices) -> tuple[Records,
     sites = names_in(inputs.sites or table, "site")
     records = Records(table, marks, species, visit, names, sites, visits, scheduled)
     return records, scheduled_visit, notes
-
-
-def _check_names(inputs: Inputs, counted: Table, marks: Marks, only_listed: bool) -> None:
-    """Names must be in their own table. With no such table, look for slips of spelling."""
-    detections = inputs.detections
-    surveyed = detections if (marks >= 0).all() else detections.take(marks >= 0)
-    checks = [
-        (surveyed, "site", inputs.sites),
-        (inputs.visits, "site", inputs.sites),
-        (counted, "species", inputs.species),
-        (inputs.visits or detections, "visit", None),
-    ]
-    for table, column, listed in checks:
-        if table and listed:
-            check_listed(table, column, listed, others=only_listed and column == "species")
-        elif table and (problem := misspelling(table, column)):
-            raise InputError(problem)
 
 
 def _all_visits(inputs: Inputs) -> tuple[pd.DataFrame, Codes, Codes]:

@@ -69,7 +69,13 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return list(self.cells.columns)
+        """Without those that the reader adds for itself."""
+        return [name for name in self.cells.columns if not name.startswith(" ")]
+
+    @property
+    def keys(self) -> list[str]:
+        """Those that it has of the columns that identify a visit."""
+        return [key for key in ("site", SEASON, "visit") if key in self]
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -78,7 +84,7 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The first of `names` that is a column, as the table spells it."""
-        spelt = {fold(column): column for column in self.columns if column[0] != " "}
+        spelt = {fold(column): column for column in self.columns}
         return next((spelt[fold(name)] for name in names if fold(name) in spelt), None)
 
     def need(self, name: str, advice: str = "") -> str:
@@ -111,7 +117,7 @@ class Table:
 
     def codes(self, column: str) -> Codes:
         """A number for each row that is the same where the text is, and -1 where empty."""
-        return self.cells[column].array.codes  # type: ignore[attr-defined]
+        return self.cells[column].array.codes
 
     def groups(self, *columns: str) -> Codes:
         """A number from 0 for each row that is the same where all these columns are."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 from typing import Self
 
 import numpy as np
@@ -66,6 +67,11 @@ class Columns:
                 )
             names = [names] if isinstance(names, str) else names or []
             given[fold(role)] = [str(name) for name in names if name != ""]
+        for role, other in permutations(KEYS, 2):
+            if role != "site" and [fold(name) for name in given.get(role, [])] == [other]:
+                raise InputError(
+                    f"A column called {other!r} cannot be the {role} column. Rename it."
+                )
         return cls(given)
 
     def expected(self, *roles: str) -> list[str]:
@@ -92,13 +98,14 @@ class Columns:
         return usual[:1]
 
     def need(self, table: Table, role: str) -> list[str]:
-        found = self.find(table, role)
-        if not found:
-            absent = [name for name in _parts(self.given.get(role, [])) if not table.find(name)]
-            if not absent and (likely := [c for c in hinted(table, role) if is_key(table, c)]):
-                raise question(f"{table.name} has no column {role!r}.", offers(table, role, likely))
-            table.need((absent or [role])[0], f"Name the right one with {naming(role, 'NAME')}.")
-        return found
+        if found := self.find(table, role):
+            return found
+        absent = [name for name in _parts(self.given.get(role, [])) if not table.find(name)]
+        likely = [name for name in hinted(table, role) if is_key(table, name)]
+        if likely and not absent and not table.find(role):
+            raise question(f"{table.name} has no column {role!r}.", offers(table, role, likely))
+        advice = f"Name the right one with {naming(role, 'NAME')}."
+        return [table.need((absent or [role])[0], advice)]
 
     def named(self, role: str, *tables: Table) -> list[str]:
         """The user's names for the role. One that no table has is refused, not done without."""
@@ -143,11 +150,7 @@ def is_key(table: Table, column: str) -> bool:
 
 def spare_columns(table: Table) -> list[str]:
     """Those of the user's that hold no key."""
-    return [
-        name
-        for name in table.columns
-        if fold(name) not in KEYS and not is_unnamed(name) and not name.startswith(" ")
-    ]
+    return [name for name in table.columns if fold(name) not in KEYS and not is_unnamed(name)]
 
 
 def as_role(table: Table, role: str, found: list[str]) -> Table:

@@ -12,7 +12,7 @@ from occstan.readers.cells import STANDING, Codes, Table, first
 from occstan.readers.choices import Choices
 from occstan.readers.columns import Columns, spare_columns, with_site
 from occstan.readers.dates import Times, column_dates
-from occstan.readers.labels import check_listed, names_in, positions
+from occstan.readers.labels import check_listed, check_names, names_in, positions
 from occstan.readers.layouts import with_only_species, with_species_named
 from occstan.readers.questions import naming, offers, question, sample
 from occstan.readers.sightings import check_no_species_column
@@ -31,7 +31,7 @@ EMPTY_FRAME = ("blank", "empty")
 
 
 def deployed_table(
-    records: Table, deployments: Table, listed: list[str] | None, choices: Choices
+    records: Table, deployments: Table, species: Table | None, choices: Choices
 ) -> Table:
     """The records in long form."""
     columns, visit_days = choices.columns, check_visit_days(records.name, choices.visit_days)
@@ -41,9 +41,9 @@ def deployed_table(
     check_listed(records, "site", deployments)
     if "species" not in records and "species" not in columns.given:
         check_no_species_column(records)
-    records = with_only_species(records, listed)
+    records = with_only_species(records, species)
     sites = names_in(deployments, "site")
-    seen = _seen(records, columns, sites)
+    seen = _seen(records, species, sites, choices)
     whole_days = not (seen["time"] % DAY).any()
     if whole_days and visit_days % 1:
         raise InputError(
@@ -67,17 +67,18 @@ def deployed_table(
     return cut(replace(deployments, notes=(*deployments.notes, *notes)), spans, seen, visit_days)
 
 
-def _seen(records: Table, columns: Columns, sites: pd.Index) -> pd.DataFrame:
+def _seen(records: Table, listed: Table | None, sites: pd.Index, choices: Choices) -> pd.DataFrame:
     """The camera, time and species of each record that detects or awaits something."""
-    column = _time_column(records, columns)
+    column = _time_column(records, choices.columns)
     species = records.cells["species"].astype("str")
     texts, codes = records.distinct("species")
     waiting = np.isin(codes, np.flatnonzero(plain(texts).isin(UNCLASSIFIED)))
     used = (codes >= 0) & ~np.isin(codes, np.flatnonzero(plain(texts).isin(EMPTY_FRAME)))
     if STANDING in records:
         used &= records.codes(STANDING) < 0
-    for counts in columns.find(records, "detected"):
+    for counts in choices.columns.find(records, "detected"):
         used &= detection_marks(records, counts) != 0
+    check_names(records.take(used & ~waiting), "species", listed, others=choices.only_listed)
     used |= waiting
     time = _times(records, column, needed=used)[used].astype(np.int64)
     camera = positions(records, "site", sites)[used]

@@ -45,6 +45,14 @@ def check_listed(table: Table, column: str, listed: Table, *, others: bool = Fal
     )
 
 
+def check_names(table: Table, column: str, listed: Table | None, *, others: bool = False) -> None:
+    """Names must be in their own table. With no such table, look for slips of spelling."""
+    if listed:
+        check_listed(table, column, listed, others=others)
+    elif problem := misspelling(table, column):
+        raise InputError(problem)
+
+
 def nearest(name: str, names: Iterable[str]) -> str | None:
     """The name that `name` may be a slip for."""
     spelt = {_loose(known): known for known in names}

@@ -49,7 +49,7 @@ def long_form(
         if wide := _visits_across(table, columns, detected, listed, visits, dated=bool(date)):
             return wide, "wide"
         if not date:
-            _refuse_no_visit(table)
+            raise _no_visit(table)
         check_dates_are_visits(table, date[0])
         visit = date
     if columns.named("out_of", table):
@@ -77,16 +77,17 @@ def with_species_named(table: Table, columns: Columns) -> Table:
     return table
 
 
-def with_only_species(records: Table, listed: list[str] | None) -> Table:
+def with_only_species(records: Table, species: Table | None) -> Table:
     """Records that name no species are all of the one that is listed."""
     if "species" in records:
         return records
-    if listed and len(listed) > 1:
+    listed = species.distinct("species")[0].tolist() if species else ["species"]
+    if len(listed) > 1:
         raise InputError(
             f"{records.name} has no species column, nor a column for any of {listing(listed)}. "
             f"Name the column with {naming('species', 'NAME')}."
         )
-    return records.put("species", repeated(listed[0] if listed else "species", len(records)))
+    return records.put("species", repeated(listed[0], len(records)))
 
 
 def numbered_sites(table: Table) -> Table:
@@ -152,18 +153,20 @@ def _visits_across(
     return stack_visits(table, columns, detected, listed, dated)
 
 
-def _refuse_no_visit(table: Table) -> None:
+def _no_visit(table: Table) -> InputError:
     if histories := [name for name in spare_columns(table) if holds_histories(table, name)]:
-        raise question(
+        return question(
             f"{table.name} has no column 'visit', but may hold detection histories.",
             offers(table, "detected", histories),
         )
-    likely = [naming("visit", name) for name in hinted(table, "visit") if is_key(table, name)]
-    table.need(
-        "visit",
-        f"Name it with {' or '.join(likely) or naming('visit', 'NAME')}. If each visit has a "
-        f"column, number them (y.1, y.2) or list them: {naming('detected', 'May', 'June')}. For "
-        "detections out of so many visits, "
-        f"give {option('columns', {'detected': 'NAME', 'out_of': 'NAME'})}. For records "
-        f"from cameras or recorders, give {option('visit_days', 7)}.",
+    likely = [name for name in hinted(table, "visit") if is_key(table, name)]
+    totals = option("columns", {"detected": "NAME", "out_of": "NAME"})
+    return question(
+        f"{table.name} has no column 'visit'. Its columns are {listing(table.columns, 12)}.",
+        (offers(table, "visit", likely) or {naming("visit", "NAME"): "if a column names the visit"})
+        | {
+            naming("detected", "May", "June"): "if such columns are the visits",
+            totals: "for detections out of so many visits",
+            option("visit_days", 7): "for records from cameras or recorders",
+        },
     )

@@ -146,7 +146,7 @@ def _long_inputs(
     layout: Layout = "cameras"
     if isinstance(source, np.ndarray | Mapping):
         inputs = _array_inputs(source, sites, visits, species, choices)
-        return replace(inputs, detections=with_only_species(inputs.detections, listed)), "array"
+        return replace(inputs, detections=with_only_species(inputs.detections, species)), "array"
     if isinstance(source, Path) and is_package(source):
         records = camtrap_table(source, listed, choices)
     else:
@@ -158,9 +158,9 @@ def _long_inputs(
             records, visits = judged(records, visits, choices.where)
             records = with_site_from(records, visits, columns) if visits else records
             records, layout = long_form(records, columns, listed, visits)
-            records = with_only_species(records, listed)
+            records = with_only_species(records, species)
         elif deployments := visits or sites:
-            records = deployed_table(records, deployments, listed, choices)
+            records = deployed_table(records, deployments, species, choices)
             sites, visits = sites if visits else None, None
         else:
             raise InputError(

@@ -95,7 +95,7 @@ def check_nothing_overlooked(table: Table, columns: Columns, visits: Table | Non
 
 
 def _fullness(table: Table, visits: Table | None) -> float:
-    keys = ["site", "visit", "species"] if "species" in table else ["site", "visit"]
+    keys = [*table.keys, "species"] if "species" in table else table.keys
     species = len(table.distinct("species")[0]) if "species" in table else 1
     made = len(visits) if visits else table.groups("site", "visit").max() + 1
     return float((table.groups(*keys).max() + 1) / max(species * made, 1))
@@ -114,7 +114,7 @@ def check_no_species_column(table: Table) -> None:
 
 
 def _names_within_visits(table: Table, column: str) -> bool:
-    if not table.varies(column, *(key for key in ("site", "visit") if key in table)):
+    if not table.varies(column, *table.keys):
         return False
     texts = table.distinct(column)[0]
     texts = plain(texts[~is_no_value(texts)])

@@ -12,7 +12,7 @@ import numpy as np
 
 from occstan.errors import InputError
 from occstan.model.expressions import Masked, find_column
-from occstan.readers.cells import SEASON, STANDING, Inputs, Mask, Table, categorical, first, matches
+from occstan.readers.cells import STANDING, Inputs, Mask, Table, categorical, first, matches
 from occstan.readers.covariates import read_covariate
 from occstan.readers.detections import has_standing
 from occstan.readers.values import Floats, booleans, detection_marks, has_no_value
@@ -35,7 +35,6 @@ def judged(
     for condition in conditions:
         choices = [_split(part, r"\sand\s|&+") for part in _split(condition, r"\sor\s|\|+")]
         known = list(dict.fromkeys([*records.columns, *(visits.columns if visits else [])]))
-        known = [name for name in known if name != STANDING]
         try:
             names = [name for tests in choices for test in tests for name in _names(test, known)]
             if visits and all(map(visits.find, names)):
@@ -128,10 +127,9 @@ def without_rejected_visits(inputs: Inputs) -> Inputs:
         _check_on_records(records)
     if not visits or STANDING not in visits:
         return inputs
-    rejected = visits.codes(STANDING) >= 0
-    keys = [key for key in ("site", SEASON, "visit") if key in visits]
-    records = records.take(matches(records, visits.take(rejected), *keys) < 0)
-    visits = visits.take(matches(visits, visits.take(rejected), *keys) < 0)
+    rejected = visits.take(visits.codes(STANDING) >= 0)
+    records = records.take(matches(records, rejected, *visits.keys) < 0)
+    visits = visits.take(matches(visits, rejected, *visits.keys) < 0)
     return replace(inputs, detections=records, visits=visits)
 
 
@@ -142,8 +140,7 @@ def _check_on_records(table: Table) -> None:
         nothing |= detection_marks(table, "detected") == 0
     rejected = has_standing(table, "rejected")
     whole = table.put(STANDING, categorical(["no", "yes"], rejected.astype(np.int8)))
-    keys = [key for key in ("site", SEASON, "visit") if key in table]
-    if 0 < (rejected & nothing).sum() < nothing.sum() and not whole.varies(STANDING, *keys):
+    if 0 < (rejected & nothing).sum() < nothing.sum() and not whole.varies(STANDING, *table.keys):
         raise InputError(
             f"{option('where')} turns down whole visits, as at "
             f"{table.row(first(rejected & nothing))}, and would make zeros of their detections. To "

@@ -76,14 +76,6 @@ class Survey:
         """The number of visits at which each species was detected."""
         return np.count_nonzero(self.detections == 1, axis=1)
 
-    @property
-    def detected_at_site(self) -> NDArray[np.bool_]:
-        """Species by sites: whether the species was detected there at least once."""
-        detected = np.zeros((len(self.species), len(self.sites)), dtype=bool)
-        species, visit = np.nonzero(self.detections == 1)
-        detected[species, self.visit_site[visit]] = True
-        return detected
-
     def select(self, keep: NDArray[np.bool_]) -> Self:
         """The same survey with only the species that `keep` marks."""
         return replace(self, species=self.species.loc[keep], detections=self.detections[keep])

@@ -75,6 +75,7 @@ def test_other_dates_may_be_a_period_out_of_action(read):
         (RECORDS, CAMERAS + "|c,2024-02-09,2024-03-01,1", "row 4.* ends before it starts"),
         (RECORDS + "|c,fox,2024-03-02 10:00", CAMERAS, "the site 'c' is not in"),
         (RECORDS + "|a,fox,soon", CAMERAS, "row 5, column 'taken': 'soon' is not a date"),
+        (RECORDS + "|a,Fox,2024-03-02 10:00", CAMERAS, r"detections\.csv, row 5, column 'species'"),
         ("site,species|a,fox", CAMERAS, "no column of dates"),
         ("site,date,taken|a,2024-03-02,2025-03-02 10:00", CAMERAS, "--column date=taken"),
     ],

@@ -99,6 +99,8 @@ def test_site_names_stay_text_in_natural_order(read):
         ("lot,visit,y|a,1,0", {}, "no column 'site'.*--column site=NAME"),
         ("site,round,detected|a,1,0", {}, "no column 'visit'"),
         ("site,round,detected,c1,c2|a,1,0,1,0|a,2,1,1,0", {}, "no column 'visit'"),
+        (NUMBERED, {"columns": {"species": "site"}}, "cannot be the species column"),
+        ("site,visit,y|a,1,1", {"columns": {"visit": ""}}, "no column 'visit'"),
         (NUMBERED, {"columns": {"plot": "site"}}, "can be named"),
         (NUMBERED, {"columns": {"species": "Bird"}}, "no column 'Bird'"),
         ("site,visit,y|a,1,1|a,2,0", {"columns": {"detected": "N"}}, "no column 'N'"),

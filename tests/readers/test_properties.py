@@ -6,10 +6,10 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from occstan.model.formulas import build_design
 from scipy.stats import zscore
 
 from occstan import InputError, read_survey
-from occstan.model.formulas import build_design
 from occstan.readers.columns import USUAL_NAMES
 from occstan.survey.describe import describe
 
