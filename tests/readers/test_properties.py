@@ -6,10 +6,11 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from occstan.model.formulas import build_design
 from scipy.stats import zscore
 
 from occstan import InputError, read_survey
+from occstan.model.building import build_model
+from occstan.model.dataset import Dataset
 from occstan.readers.columns import USUAL_NAMES
 from occstan.survey.describe import describe
 
@@ -104,7 +105,7 @@ def test_labels_never_change_the_records(tmp_path_factory, survey, names):
     st.sampled_from(["apart.csv", "joined.csv", "joined.xlsx", "joined.parquet"]),
 )
 def test_the_model_is_given_the_same_numbers(tmp_path_factory, seed, names, unit, origin, layout):
-    """Whatever the order, the sites' names, the files and the units: from file to design."""
+    """Whatever the order, the sites' names, the files and the units: from file to model."""
     rng = np.random.default_rng(seed)
     raw = {"height": rng.normal(size=6), "treated": np.arange(6) % 2}
     day, seen = rng.normal(size=12), np.append(rng.integers(0, 2, 10), [0, 1])
@@ -115,14 +116,15 @@ def test_the_model_is_given_the_same_numbers(tmp_path_factory, seed, names, unit
     rows, path = rows if apart else rows.merge(sites), tmp_path_factory.getbasetemp() / layout
     getattr(rows, f"to_{path.suffix[1:].replace('xlsx', 'excel')}")(path, index=False)
     survey = read_survey(path, sites=sites[::-1] if apart else None)
-    design, _ = build_design(survey, occupancy="~ height", detection="~ day", treatment="treated")
+    model = build_model(survey, occupancy="~ height", detection="~ day", treatment="treated")
+    data = Dataset.of(model, survey)
 
     site = np.array([names.index(name) for name in survey.sites.index])
     visit = 2 * site[survey.visit_site] + survey.visits["visit"].astype(int) - 1
     assert survey.detections[0].tolist() == seen[visit].tolist()
-    assert np.allclose(design.occupancy.matrix[:, 1], raw["treated"][site] - 0.5)
-    assert np.allclose(design.occupancy.matrix[:, 2], zscore(raw["height"], ddof=1)[site])
-    assert np.allclose(design.detection.matrix[:, 1], zscore(day, ddof=1)[visit])
+    assert np.allclose(data.occupancy.matrix[:, 1], raw["treated"][site] - 0.5)
+    assert np.allclose(data.occupancy.matrix[:, 2], zscore(raw["height"], ddof=1)[site])
+    assert np.allclose(data.detection.matrix[:, 1], zscore(day, ddof=1)[visit])
 
 
 HEADINGS = [
