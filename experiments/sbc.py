@@ -41,7 +41,9 @@ CASES: dict[str, tuple[ModelName, bool]] = {
     **{name: (name, False) for name in MODELS},
     **{f"{name} in plots": (name, True) for name in ("ssom", "msom")},
 }
-SPECIES, PLOTS, POINTS, VISITS = 6, 8, 4, 3
+SPECIES, PLOTS, POINTS, VISITS = 6, 6, 3, 3
+# So few species cannot rein in the default prior's widest communities, whose fits take a minute.
+PLOT_PRIORS = Priors(sd_scale=0.5)
 # Draws are thinned to this many, so that they are nearly independent and there are 100 ranks.
 KEPT = 99
 # The chance that a right sampler fails the whole test, over all models and quantities.
@@ -56,7 +58,7 @@ def points_in_plots() -> tuple[Model, Dataset]:
     plot = np.repeat(np.arange(PLOTS), POINTS)
     units = pd.DataFrame({"plot": plot, "treatment": plot % 2})
     occupancy = replace(model.occupancy, random=(RandomTerm.learn(("plot",), units),))
-    model = replace(model, occupancy=occupancy)
+    model = replace(model, occupancy=occupancy, priors=PLOT_PRIORS)
     return model, Dataset.of_tables(model, units, units.iloc[data.visit_unit], data.visit_unit)
 
 
@@ -109,8 +111,9 @@ def rank_replicate(case: str, seed: int, number: int, scale: float) -> list[dict
     else:
         cell = study.cells[rng.integers(len(study.cells))]
         model, data = balanced(cell.species, cell.sites, cell.visits, cell.coding)
-    model = replace(model, priors=study.priors).pooled_as(name)
-    scaled = Priors(**{key: scale * value for key, value in study.priors.model_dump().items()})
+        model = replace(model, priors=study.priors)
+    model = model.pooled_as(name)
+    scaled = Priors(**{key: scale * value for key, value in model.priors.model_dump().items()})
     truth = draw_truth(replace(model, priors=scaled), rng)
     data = replace(data, detections=simulate_detections(model, data, truth, rng))
     labels = {"model": case, "replicate": number}
@@ -143,10 +146,10 @@ def simultaneous_band(count: int, false_alarm: float) -> tuple[Array, Array]:
     return allowed.argmax(axis=0), count - allowed[::-1].argmax(axis=0)
 
 
-def ecdf_table(ranks: pd.DataFrame) -> pd.DataFrame:
+def ecdf_table(ranks: pd.DataFrame, false_alarm: float = FALSE_ALARM) -> pd.DataFrame:
     """Each ECDF and its band, less the uniform's, and where it leaves the band."""
     groups = ranks.groupby(["model", "quantity"], sort=False)["rank"]
-    bands = {n: simultaneous_band(n, FALSE_ALARM / groups.ngroups) for n in set(groups.size())}
+    bands = {n: simultaneous_band(n, false_alarm / groups.ngroups) for n in set(groups.size())}
     levels, parts = np.arange(1, KEPT + 2) / (KEPT + 1), []
     for (model, quantity), values in groups:
         counts = np.bincount(values.astype(int), minlength=KEPT + 1).cumsum()

@@ -8,6 +8,7 @@ from scipy import stats
 from experiments import sbc
 from occstan.model.draws import Parameter
 from occstan.model.priors import Priors
+from tests.monte_carlo import FALSE_ALARM
 
 
 def leaves_the_band(ranks):
@@ -59,6 +60,18 @@ def test_the_truth_comes_from_the_priors():
 
 
 @pytest.mark.sampling
-def test_a_wrong_prior_fails_with_the_real_sampler(seed):
-    rows = [row for number in range(20) for row in sbc.rank_replicate("ssom", seed, number, 0.1)]
-    assert sbc.ecdf_table(pd.DataFrame(rows))["outside"].any()
+@pytest.mark.parametrize(("prior_scale", "wrong"), [(1, False), (4, True)])
+def test_the_real_sampler_passes_unless_the_truth_has_another_prior(prior_scale, wrong, seed):
+    fits = [sbc.rank_replicate("ssom in plots", seed, number, prior_scale) for number in range(20)]
+    ranks = pd.DataFrame([row for rows in fits for row in rows])
+    assert "failure" not in ranks
+    assert sbc.ecdf_table(ranks, FALSE_ALARM)["outside"].any() == wrong
+
+
+@pytest.mark.parametrize(
+    ("case", "sds"), [("ssom in plots", ["own sd"]), ("msom in plots", ["shared sd", "sd"])]
+)
+def test_the_sds_of_a_random_effect_are_ranked(case, sds):
+    ranked = [row["quantity"] for row in sbc.rank_replicate(case, 1, 0, 1)]
+    expected = ["(1 | plot)", *(f"{sd} of (1 | plot)" for sd in sds)]
+    assert [name for name in ranked if "plot" in name] == expected

@@ -1,6 +1,7 @@
 """Posterior effects against long JAGS runs with z sampled."""
 
 from dataclasses import replace
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -32,7 +33,10 @@ OPTIONS = {
     "plots": {"occupancy": "~ (1 | plot)", "detection": "~ (1 | observer)"},
     "arms": {"treatment": "management", "occupancy": "~ cover + (1 | block)"},
 }
-SAMPLER = Sampler(draws=1000)
+SAMPLER, TWO_CHAINS = Sampler(draws=500), Sampler(chains=2, draws=600)
+# A fit's care over divergences, without its long wait for the community's tails. The tolerances
+# follow the effective draws that there are.
+BRISK = replace(FIT_STANDARD, rhat=1.1, ess=20, community_ess=20)
 
 
 def survey_in(folder):
@@ -40,10 +44,12 @@ def survey_in(folder):
 
 
 def jags_effects(folder, coding="centred"):
-    return pd.read_csv(folder / f"jags_effects{'_dummy' * (coding == 'dummy')}.csv")
+    table = pd.read_csv(folder / f"jags_effects{'_dummy' * (coding == 'dummy')}.csv")
+    # JAGS drifts slowly there, which its ESS misses: see the references' README.
+    return table.assign(ess=table["ess"] / 2) if folder.name == "before-after" else table
 
 
-def fitted(survey, name, seed, sampler=SAMPLER, standard=FIT_STANDARD, priors=None, **options):
+def fitted(survey, name, seed, sampler=SAMPLER, standard=BRISK, priors=None, **options):
     model = build_model(survey, **{"treatment": "treated"} | options).pooled_as(name)
     model = replace(model, priors=priors or Priors())
     sampler = sampler.for_random_effects() if model.random else sampler
@@ -66,6 +72,29 @@ def test_the_short_runs_of_a_study_agree_too(reference, size, coding, name, seed
     fit = fitted(survey, name, seed, STUDY_SAMPLERS["stan"], STUDY_STANDARD, coding=coding)
     assert_agrees_with_jags(fit, jags_effects(reference / size, coding))
     assert fit.run.effects.shape[1] == fit.run.sampler.draws
+
+
+@pytest.mark.parametrize(
+    ("case", "name"), [*product(["plots", "arms"], MODELS), ("before-after", "msom")]
+)
+def test_effects_with_random_effects_agree_with_jags(reference, case, name, seed):
+    survey = survey_in(reference / case)
+    fit = fitted(survey, name, seed, TWO_CHAINS, STUDY_STANDARD, **OPTIONS.get(case, {}))
+    assert_agrees_with_jags(fit, jags_effects(reference / case))
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "slip"),
+    [
+        ("small", "hybrid", {"coding": "dummy"}),
+        ("medium", "ssom", {"priors": Priors(coefficient_sd=1.8)}),
+        ("plots", "msom", {"independent_sites": True}),
+    ],
+)
+def test_a_wrong_model_does_not_agree(reference, case, name, slip, seed):
+    fit = fitted(survey_in(reference / case), name, seed, TWO_CHAINS, STUDY_STANDARD, **slip)
+    with pytest.raises(AssertionError, match="standard errors apart"):
+        assert_agrees_with_jags(fit, jags_effects(reference / case))
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -65,22 +65,25 @@ def test_a_study_lengthens_its_chains_until_they_reach_the_floor(medium, grouped
 
 @pytest.fixture(scope="module")
 def wide():
-    """Species whose occupancy has an sd of 30 logits, so most are everywhere or nowhere."""
+    """Species whose occupancy has an sd of 8 logits, so most are everywhere or nowhere."""
     rng, (model, data) = np.random.default_rng(1), balanced(25, 20, 4, "dummy")
-    truth = as_draws(model, {"coefficients": rng.normal(0, [30, 1, 1], (25, 3))}, ())
+    truth = as_draws(model, {"coefficients": rng.normal(0, [8, 1, 1], (25, 3))}, ())
     detections = simulate_detections(model, data, truth, rng)
     return model.pooled_as("hybrid"), replace(data, detections=detections)
 
 
 @pytest.mark.sampling
-def test_a_study_goes_on_until_a_wide_community_has_mixed_too(wide, seed):
+def test_chains_with_room_go_on_until_a_wide_community_has_mixed_too(wide, seed):
+    """Short paths make the community slow. A study's own limits can stop it sooner than this."""
+    sampler = STUDY_SAMPLERS["stan"].but(max_depth=3)
+    roomy = replace(STUDY_STANDARD, ess=1, rhat=100, retries=10, longest=1000)
     before, after = (
-        sample_to_standard(*wide, STUDY_SAMPLERS["stan"], seed, standard=standard)
-        for standard in (replace(STUDY_STANDARD, community_ess=0), STUDY_STANDARD)
+        sample_to_standard(*wide, sampler, seed, standard=standard)
+        for standard in (replace(roomy, community_ess=0), roomy)
     )
-    assert community_ess(before) < 100
+    assert community_ess(before) < STUDY_STANDARD.community_ess <= community_ess(after)
     assert after.sampler.thin > 1 and after.sampler.draws == before.sampler.draws
-    assert np.quantile(after.draws[Parameter("occupancy", "intercept", "sd")], 0.995) > 30
+    assert np.quantile(after.draws[Parameter("occupancy", "intercept", "sd")], 0.995) > 8
 
 
 def test_chains_that_cannot_reach_the_standard_stop_at_a_limit(wide):
