@@ -6,7 +6,7 @@ If the truth is drawn from the prior that is fitted, its rank among the posterio
 
 import secrets
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -51,7 +51,6 @@ FALSE_ALARM = 0.01
 SIMULATIONS = 100_000
 
 
-@cache
 def points_in_plots() -> tuple[Model, Dataset]:
     """Half of the plots treated, with `(1 | plot)` in occupancy."""
     model, data = balanced(SPECIES, PLOTS * POINTS, VISITS, "centred")

@@ -1,4 +1,6 @@
+import runpy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -6,6 +8,7 @@ import pytest
 from scipy import stats
 
 from experiments import sbc
+from experiments.running import run_in_parallel
 from occstan.model.draws import Parameter
 from occstan.model.priors import Priors
 from tests.monte_carlo import FALSE_ALARM
@@ -68,10 +71,10 @@ def test_the_real_sampler_passes_unless_the_truth_has_another_prior(prior_scale,
     assert sbc.ecdf_table(ranks, FALSE_ALARM)["outside"].any() == wrong
 
 
-@pytest.mark.parametrize(
-    ("case", "sds"), [("ssom in plots", ["own sd"]), ("msom in plots", ["shared sd", "sd"])]
-)
-def test_the_sds_of_a_random_effect_are_ranked(case, sds):
-    ranked = [row["quantity"] for row in sbc.rank_replicate(case, 1, 0, 1)]
-    expected = ["(1 | plot)", *(f"{sd} of (1 | plot)" for sd in sds)]
-    assert [name for name in ranked if "plot" in name] == expected
+def test_the_scripts_workers_rank_the_sds_of_a_random_effect():
+    # As a script's, its functions reach the workers by value and not by name.
+    rank = runpy.run_path(sbc.__file__)["rank_replicate"]
+    jobs = [partial(rank, f"{name} in plots", 1, 0, 1) for name in ("ssom", "msom")]
+    ssom, msom = ({row["quantity"] for row in rows} for rows in run_in_parallel(jobs, 1, "Fitting"))
+    assert {"(1 | plot)", "own sd of (1 | plot)"} <= ssom
+    assert {"(1 | plot)", "shared sd of (1 | plot)", "sd of (1 | plot)"} <= msom

@@ -21,6 +21,7 @@ from occstan.model.simulate import simulate_detections
 from occstan.model.vectors import as_draws, as_vectors
 from occstan.readers.read import read_survey
 from occstan.study.simulate import balanced
+from tests.by_hand import awkward_survey
 from tests.model.test_formulas import SURVEY
 
 
@@ -100,12 +101,17 @@ def test_a_factor_is_judged_by_the_levels_that_the_tables_report():
     assert len(levels) == 3 and levels.sum() == pytest.approx(0, abs=1e-9) and levels.any()
 
 
-def test_chains_carry_on_from_where_they_stopped(medium):
-    sampler = Sampler(draws=20, max_depth=3)
-    first = sample(*medium, sampler, 1)
-    crawling = [replace(first.ends[0], step_size=1e-7)]
-    second = coefficients(*medium, sampler, 2, after=crawling)
-    assert second[:, 0] == pytest.approx(as_vectors(medium[0], first.draws)[:, -1], abs=0.01)
+@pytest.mark.parametrize("random", [(), ("plot", "observer")], ids=str)
+def test_chains_carry_on_from_where_they_stopped(random):
+    """Each group is run apart: here an MSOM, and an SSOM of the two species that are left."""
+    model, data = awkward_survey(np.random.default_rng(1), species=5, random=random)
+    model = model.pooled_as("grouped", Groups(column="guild", names=[*"ab"], index=[0, 1, 0, 0, 1]))
+    sampler = Sampler(warmup=200, draws=20, max_depth=3)
+    first = sample(model, data, sampler, 1)
+    crawling = [replace(end, step_size=1e-7) for end in first.ends]
+    second = sample(model, data, sampler, 2, after=crawling).draws
+    for key in model.parameters():
+        assert second[key][:, 0] == pytest.approx(first.draws[key][:, -1], rel=0.01, abs=0.01)
 
 
 def test_draws_depend_on_the_seed_and_not_on_cores(medium):
