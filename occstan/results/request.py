@@ -20,6 +20,7 @@ from occstan.model.model import MODELS, Model, ModelName
 from occstan.model.priors import Priors
 from occstan.options import FitOptions
 from occstan.readers.read import read_survey
+from occstan.readers.stacked import unstacked
 from occstan.spelling import option
 from occstan.survey.survey import Survey
 from occstan.words import listed
@@ -34,11 +35,11 @@ Settings = TypeVar("Settings", bound=BaseModel)
 
 def survey_to_fit(detections: Any, options: FitOptions) -> Survey:
     tables = {name: getattr(options, name) for name in ("sites", "visits", "species")}
-    if not isinstance(detections, Survey):
-        return read_survey(detections, **tables)
-    if given := [name for name, table in tables.items() if table is not None]:
+    if not isinstance(survey := detections, Survey):
+        survey = read_survey(detections, **tables)
+    elif given := [name for name, table in tables.items() if table is not None]:
         raise InputError(f"The survey is read already: give {given[0]}= to read_survey instead.")
-    return detections
+    return survey if options.independent_sites else unstacked(survey)
 
 
 def model_of(survey: Survey, options: FitOptions) -> Model:
@@ -132,9 +133,12 @@ def refuse_for_mle(model: Model, options: FitOptions) -> None:
         )
     if model.random:
         terms = listed(term.name for _, term in model.random)
-        others = f" To fit one season alone, name it with {option('season')}." * any(
-            "season" in term.columns for _, term in model.random
-        )
+        others = ""
+        if any("season" in term.columns for _, term in model.random):
+            others = (
+                f" Or fit one season, with {option('season')}. Years that are stacked as sites "
+                f"count as independent with {option('independent_sites', True)}."
+            )
         if model.treatment and model.treatment.plots:
             others += (
                 " If the sites are independent, leave such terms out and add "
