@@ -38,6 +38,7 @@ def _without_effort(gathered: Gathered, found: Mask, choices: Choices) -> tuple[
     names = [_named(gathered, name, naming("effort", name))[1] for name in given or []]
     if given is None:
         names = [name for name in gathered.visits if EFFORT_WORDS.intersection(words(name))]
+        names += [name for name in gathered.sites if fold(name) == "effort"]
         names.sort(key=lambda name: fold(name) != "effort")
     for name in names:
         covariate = (gathered.sites | gathered.visits)[name]

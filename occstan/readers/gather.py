@@ -46,7 +46,7 @@ class Gathered:
         if (unlisted := ~np.isin(level, group)).any():
             raise InputError(
                 f"{table.name} has no row for {place(self.keys.iloc[first(unlisted), :-1])}. "
-                "Add one, or remove that season's visits to the site."
+                "Add one, or remove its season column if each row holds for every season."
             )
         for name in spare_columns(table):
             self._add_rows(table, name, listed_rows(table, name, group, what)[level], False)

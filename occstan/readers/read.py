@@ -141,34 +141,35 @@ def _long_inputs(
     source: Any, sites: Table | None, visits: Table | None, species: Table | None, choices: Choices
 ) -> tuple[Inputs, Layout]:
     """Each table in its long form, by the module for the layout of the detections."""
+    if isinstance(source, np.ndarray | Mapping):
+        return _array_inputs(source, sites, visits, species, choices), "array"
     columns = choices.columns
     listed = species.distinct("species")[0].tolist() if species else None
     layout: Layout = "cameras"
-    if isinstance(source, np.ndarray | Mapping):
-        inputs = _array_inputs(source, sites, visits, species, choices)
-        return replace(inputs, detections=with_only_species(inputs.detections, species)), "array"
     if isinstance(source, Path) and is_package(source):
         records = camtrap_table(source, listed, choices)
+    elif choices.visit_days is None:
+        records, visits = judged(_records(source, choices), visits, choices.where)
+        records = with_site_from(records, visits, columns) if visits else records
+        records, layout = long_form(records, columns, listed, visits)
+        records = with_only_species(records, species)
+    elif deployments := visits or sites:
+        records = deployed_table(_records(source, choices), deployments, species, choices)
+        sites, visits = sites if visits else None, None
     else:
-        given = source if isinstance(source, Table) else _read(source, "detections", choices)
-        records = replace(given, locale=choices.locale)
-        records = records if columns.find(records, "date") else with_recordings(records)
-        records = records if choices.where else unused_scores(records)
-        if choices.visit_days is None:
-            records, visits = judged(records, visits, choices.where)
-            records = with_site_from(records, visits, columns) if visits else records
-            records, layout = long_form(records, columns, listed, visits)
-            records = with_only_species(records, species)
-        elif deployments := visits or sites:
-            records = deployed_table(records, deployments, species, choices)
-            sites, visits = sites if visits else None, None
-        else:
-            raise InputError(
-                f"{option('visit_days')} needs to know when each camera or recorder ran. Give a "
-                f"table of the deployments, with their site, start and end, as {option('sites')}."
-            )
+        raise InputError(
+            f"{option('visit_days')} needs to know when each camera or recorder ran. Give a "
+            f"table of the deployments, with their site, start and end, as {option('sites')}."
+        )
     visits = visits and visit_table(visits, records, columns)
     return Inputs(records, sites and site_table(sites, records, columns), visits, species), layout
+
+
+def _records(source: Table | TableSource, choices: Choices) -> Table:
+    table = source if isinstance(source, Table) else _read(source, "detections", choices)
+    table = replace(table, locale=choices.locale)
+    table = table if choices.columns.find(table, "date") else with_recordings(table)
+    return table if choices.where else unused_scores(table)
 
 
 def _array_inputs(
@@ -187,4 +188,5 @@ def _array_inputs(
         records, own = data_list(source, "the R data", sites, species)
     if visits and own and spare_columns(own):
         raise InputError(f"The R data has its own covariates, so leave out {option('visits')}.")
-    return Inputs(records, sites, visit_table(visits, records, columns) if visits else own, species)
+    visits = visit_table(visits, records, columns) if visits else own
+    return Inputs(with_only_species(records, species), sites, visits, species)

@@ -16,7 +16,8 @@ from occstan.survey.names import fold
 
 YEAR = "(?:19[5-9]|20[0-4])[0-9]"
 PHASES = ("before|pre", "during", "after|post")
-LOOKS_LIKE_SEASON = rf"{YEAR}(?:[-/][0-9]{{2,4}})?|(?:{'|'.join(PHASES)})(?:[-_ ].*)?"
+PHASE = f"(?:{'|'.join(PHASES)})"
+LOOKS_LIKE_SEASON = rf"{YEAR}(?:[-/.][0-9]{{1,4}})?|{PHASE}.*"
 SEASON_WORDS = {"year", "yr", "season", "period", "session", "phase", "primary"}
 # Dates start a new season after a pause of more days than these. A season may run over New Year.
 PAUSE = 180
@@ -74,21 +75,24 @@ def other_signs(inputs: Inputs, columns: Columns) -> Iterator[Sign]:
         yield sign
     for name in spare.values():
         role, column = next(iter(_in_tables(inputs, name).items()))
-        table = inputs.of_sites[role]
-        texts = table.distinct(column)[0]
-        if SEASON_WORDS.intersection(words(name)):
-            likely = not column_dates(table, column) and _holds_repeat_visits(table, column)
-        else:
-            texts = texts.head(200)
-            texts = texts[~is_no_value(texts)].str.lower()
-            likely = all(texts.str.fullmatch(LOOKS_LIKE_SEASON))
-        if likely and len(texts) > 1:
+        if may_be_season(inputs.of_sites[role], column):
             yield _in_column(inputs, name, sure=False)
+
+
+def may_be_season(table: Table, column: str) -> bool:
+    texts = table.distinct(column)[0].head(200)
+    texts = texts[~is_no_value(texts)].str.lower()
+    if len(texts) < 2:
+        return False
+    if texts.str.fullmatch(LOOKS_LIKE_SEASON).all():
+        return True
+    named = SEASON_WORDS.intersection(words(column)) and not column_dates(table, column)
+    return bool(named) and _holds_repeat_visits(table, column)
 
 
 def _holds_repeat_visits(table: Table, column: str) -> bool:
     """The day of the year, or a period of the day, changes with every visit."""
-    if "visit" not in table:
+    if "visit" not in table or table.varies(column, "site", "visit"):
         return True
     return 1.5 * (table.groups("site", column).max() + 1) <= table.groups("site", "visit").max() + 1
 
@@ -118,10 +122,9 @@ def date_columns(inputs: Inputs, columns: Columns) -> dict[str, str]:
     if found or "date" in columns.given:
         return found
     for table in filter(None, (inputs.visits, inputs.detections)):
-        # A date that never changes within a site is that of a fire or a planting.
         dated = [c for c in spare_columns(table) if column_dates(table, c)]
         dated = [c for c in dated if table.varies(c, "site")] or [
-            c for c in dated if "date" in words(c) and not table.varies("visit", "site")
+            c for c in dated if "date" in words(c)
         ]
         if not dated:
             continue
@@ -153,8 +156,9 @@ def _in_dates(inputs: Inputs, found: dict[str, str]) -> Sign | None:
         role: (found[role], categorical(names, index.get_indexer(pd.Index(day))))
         for role, day in days.items()
     }
-    # A date in the table of sites may be that of anything.
-    return Sign(next(iter(found.values())), labels, sure=set(days) != {"sites"})
+    # A date that never changes between a site's visits may be that of a fire or a planting.
+    sure = any(inputs.of_sites[role].varies(found[role], "site") for role in {*days} - {"sites"})
+    return Sign(next(iter(found.values())), labels, sure)
 
 
 def season_labels(days: Times) -> list[str]:
@@ -174,13 +178,17 @@ def season_labels(days: Times) -> list[str]:
 
 
 def _in_visit_names(inputs: Inputs) -> Sign | None:
-    """Visits that all have a year in their name, as May 2024, or whose numbers run in blocks."""
+    """Visits all named like May 2024 or before 1, or whose numbers run in blocks."""
     visits = {role: t.distinct("visit") for role, t in inputs.of_sites.items() if role != "sites"}
     names = pd.concat([texts for texts, _ in visits.values()]).drop_duplicates()
     names = names.set_axis(pd.Index(names))
     blocks = _blocks(names)
-    parts = names.str.extract(f"(?:^|[^0-9])({YEAR})(?:$|[^0-9])") if blocks is None else blocks
-    if parts[0].isna().any():
+    in_name = [f"(?:^|[^0-9])({YEAR})(?:$|[^0-9])", f"^({PHASE})"]
+    readings = (
+        [names.str.lower().str.extract(each) for each in in_name] if blocks is None else [blocks]
+    )
+    parts = next((each for each in readings if each[0].notna().all()), None)
+    if parts is None:
         return None
     # Two digits are a year's last two, so that 99 comes before 00.
     seasons = parts[0].replace({"^([5-9].)$": r"19\1", "^([0-4].)$": r"20\1"}, regex=True)

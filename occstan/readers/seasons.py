@@ -29,19 +29,20 @@ WITHIN = f"{SEASON} period"
 
 def with_seasons(inputs: Inputs, columns: Columns, season: str | None) -> Inputs:
     """The rows that `season` picks, with the column `SEASON` if they are of several seasons."""
+    named = named_signs(inputs, columns)
     if season is not None and fold(season) == "all":
         return inputs.noting(
             "All visits were pooled as one season: occupancy is assumed not to have changed."
         )
     picks = {fold(pick) for pick in (season or "").split(",") if pick.strip()}
     period = next((pick for pick in picks if ".." in pick), None)
-    named = named_signs(inputs, columns)
     signs = {sign.key: sign for sign in named}
     if picks or not named:
         signs |= {s.key: s for s in other_signs(inputs, columns) if s.key not in signs}
     for sign in signs.values():
         inputs = _labelled(inputs, sign)
     inputs, picked = _picked(inputs, list(signs.values()), picks - {period})
+    inputs = _sites_in_use(inputs, list(signs), picks)
     if picks:
         inputs = inputs.noting(f"Only the season {season} was read.")
     if period:
@@ -61,7 +62,7 @@ def time_order(seasons: list[str]) -> pd.Index:
 
     def key(season: str) -> tuple[str, list[bool]]:
         year = re.search(rf"(?<![0-9]){YEAR}(?![0-9])", season)
-        phases = [bool(re.search(rf"\b(?:{p})(?![a-z])", fold(season))) for p in PHASES[::-1]]
+        phases = [bool(re.search(rf"\b(?:{p})", fold(season))) for p in PHASES[::-1]]
         return year[0] if year else "", phases
 
     return pd.Index(sorted(natural_order(seasons), key=key), dtype="str")
@@ -82,12 +83,14 @@ def _renumbered(inputs: Inputs, role: str, sign: Sign) -> Table:
 
 
 def _labels(inputs: Inputs, key: str) -> pd.Index:
+    """The seasons shown. The table of sites may list more, so it counts only if it is alone."""
     tables = [table for table in inputs.of_sites.values() if key in table]
     tables = [table for table in tables if table is not inputs.sites] or tables
     return time_order([label for table in tables for label in table.distinct(key)[0]])
 
 
 def _picked(inputs: Inputs, signs: list[Sign], picks: set[str]) -> tuple[Inputs, list[Sign]]:
+    """The rows of the seasons picked, and the signs that they were picked by."""
     unused, shown, picked = set(picks), [], []
     for sign in signs if picks else []:
         labels = _labels(inputs, sign.key)
@@ -95,18 +98,24 @@ def _picked(inputs: Inputs, signs: list[Sign], picks: set[str]) -> tuple[Inputs,
         if chosen := [label for label in labels if fold(label) in unused]:
             unused -= {fold(label) for label in chosen}
             picked.append(sign)
-            if len(chosen) < len(labels) or inputs.sites:
+            if len(chosen) < len(labels):
                 inputs = _keep(inputs, sign.key, chosen)
     if unused:
         seen = f"They show {listing(shown, 20)}." if shown else "They have no year, season or date."
         raise InputError(f"The records have no season {min(unused)!r}. {seen}")
-    if picks and (sites := inputs.sites):  # its own column may not be the one that was picked by
-        for sign in signs:
-            if sign.key in sites and sites.varies(sign.key, "site"):
-                kept = sites.cells[sign.key].map(fold, na_action="ignore").isin(picks).to_numpy()
-                sites = sites.take(kept) if kept.any() else sites
-        inputs = replace(inputs, sites=sites)
     return inputs, picked
+
+
+def _sites_in_use(inputs: Inputs, keys: list[str], picks: set[str]) -> Inputs:
+    """A table of sites with a row for each season loses those that the survey does not have."""
+    sites = inputs.sites
+    for key in keys:
+        if sites and key in sites and sites.varies(key, "site"):
+            shown = list(_labels(inputs, key))
+            labels = [label for label in shown if fold(label) in picks] or shown
+            kept = sites.cells[key].isin([*labels, np.nan]).to_numpy()
+            sites = sites.take(kept) if kept.any() else sites
+    return replace(inputs, sites=sites)
 
 
 def _keep(inputs: Inputs, key: str, labels: list[str]) -> Inputs:
@@ -135,9 +144,9 @@ def _in_period(inputs: Inputs, columns: Columns, period: str) -> Inputs:
             inside = np.where(np.isnat(days), -1, (ends[0] <= days) & (days <= ends[1]))
             labels = categorical(["other dates", period], inside)
             inputs = inputs.changed({role: table.put(WITHIN, labels, heading=column)})
-    if not len(labels_found := _labels(inputs, WITHIN)):
+    if not len(shown := _labels(inputs, WITHIN)):
         raise InputError(f"The records have no season {period!r}. They have no dates.")
-    if period not in labels_found:
+    if period not in shown:
         raise InputError(f"No visit falls in {period}. Check the period.")
     return _keep(inputs, WITHIN, [period])
 
@@ -155,25 +164,29 @@ def _telling(inputs: Inputs, signs: list[Sign], picked: list[Sign]) -> list[Sign
         tables = [t for t in inputs.of_sites.values() if all(k in t for k in [*keys, sign.key])]
         splits = any(table.varies(sign.key, *keys) for table in tables)
         role, (column, _) = next(iter(sign.labels.items()))
-        table = inputs.of_sites[role]
-        dated = column == "visit" or bool(column_dates(table, column))
+        dated = column == "visit" or bool(column_dates(inputs.of_sites[role], column))
         if not splits and (used or stacked or not (sign.sure or dated)):
             continue
         # A year that no site is seen in twice may be that of a planting.
         plain = splits or dated or fold(column) == "season"
         if not (sign.sure and plain) or (used and dated):
-            settled = [each.column for each in used or picked]
-            one = naming("season", *settled) if settled else option("season", "all")
-            several = [*settled, sign.column] if not dated else [sign.column]
-            what = "the visits' names" if column == "visit" else f"the column {column!r}"
-            raise question(
-                f"In {table.name}, {what} may show several seasons "
-                f"({listing(_labels(inputs, sign.key), 12)}), between which occupancy can change.",
-                {naming("season", *several): "if they are seasons", one: "if they are not"},
-            )
+            raise _doubt(inputs, sign, [each.column for each in used or picked], alone=dated)
         used.append(sign)
         inputs = _carried(inputs, sign.key)
     return used
+
+
+def _doubt(inputs: Inputs, sign: Sign, settled: list[str], *, alone: bool) -> InputError:
+    """`settled` are the columns known to hold seasons. A sign that serves `alone` needs none."""
+    role, (column, _) = next(iter(sign.labels.items()))
+    what = "the visits' names" if column == "visit" else f"the column {column!r}"
+    several = naming("season", *([] if alone else settled), sign.column)
+    one = naming("season", *settled) if settled else option("season", "all")
+    return question(
+        f"In {inputs.of_sites[role].name}, {what} may show several seasons "
+        f"({listing(_labels(inputs, sign.key), 12)}), between which occupancy can change.",
+        {several: "if they are seasons", one: "if they are not"},
+    )
 
 
 def _carried(inputs: Inputs, key: str) -> Inputs:
@@ -181,7 +194,7 @@ def _carried(inputs: Inputs, key: str) -> Inputs:
     guides = [table for table in inputs.of_sites.values() if key in table]
     for role, table in inputs.of_sites.items():
         if key not in table and role != "sites":
-            keys = [name for name in ("site", "visit") if name in guides[0]]
+            keys = guides[0].keys
             table = table.put_from(key, guides[0], matches(table, guides[0], *keys))
             if guides[0].varies(key, *keys) or _unplaced(table, key).any():
                 raise InputError(
@@ -213,7 +226,7 @@ def _joined_seasons(inputs: Inputs, used: list[Sign], every_key: list[str]) -> I
         if role != "sites":
             table = table.put(SEASON, joined(table, keys))
             table = table.take(table.codes(SEASON) >= 0)
-        elif table.cells["site"].duplicated().any():
+        elif table.cells["site"].duplicated().any() or any(key in table for key in keys):
             table = _by_season(table, next(iter(tables.values())), keys, every_key)
         own = {column for sign in used if (column := table.find(sign.column))}
         if column := table.find("season"):  # the survey has a column of that name

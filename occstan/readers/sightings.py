@@ -1,5 +1,7 @@
 """The long layout: a species, a count or a time under another name must not be overlooked."""
 
+import re
+
 import numpy as np
 
 from occstan.errors import InputError
@@ -7,6 +9,7 @@ from occstan.readers.cells import STANDING, Table
 from occstan.readers.columns import USUAL_NAMES, Columns, hinted, spare_columns, words
 from occstan.readers.dates import column_dates
 from occstan.readers.questions import naming, offers, question, sample
+from occstan.readers.season_signs import may_be_season
 from occstan.readers.values import (
     UNREADABLE,
     detection_marks,
@@ -17,6 +20,7 @@ from occstan.readers.values import (
 from occstan.spelling import option
 from occstan.survey.names import fold, listing
 
+FLAG_WORDS = re.compile("verif|review|valid|check|confirm|approv|media")
 SCORE_WORDS = {"confidence", "score", "probability"}
 # No species is called any of these.
 SEX_OR_AGE = "(?:fe)?male|[mfu]|(?:sub-?)?adult|juv(?:enile)?|immature|young|yoy|unkn.*|mixed"
@@ -78,9 +82,10 @@ def check_nothing_overlooked(table: Table, columns: Columns, visits: Table | Non
         if (each == 0).any() and (each == 1).any() and (each == UNREADABLE).mean() < 0.1
         if table.varies(name, "site")
     ]
-    # A table that records what it did not find has a row for nearly every species at each visit.
+    # A table of zeros and detections is mostly full, or else has many zeros.
     full = flags and _fullness(table, visits) > 0.75
-    if likely := [name for name in flags if full or name in hinted(table, "detected")]:
+    many = [n for n in flags if (marks[n] == 0).mean() > 0.1 and not FLAG_WORDS.search(fold(n))]
+    if likely := [name for name in flags if full or name in [*many, *hinted(table, "detected")]]:
         raise question(
             f"{table.name} has no column 'detected', but others with zeros.",
             offers(table, "detected", likely) | {naming("detected"): "if every row is a sighting"},
@@ -114,7 +119,7 @@ def check_no_species_column(table: Table) -> None:
 
 
 def _names_within_visits(table: Table, column: str) -> bool:
-    if not table.varies(column, *table.keys):
+    if not table.varies(column, *table.keys) or may_be_season(table, column):
         return False
     texts = table.distinct(column)[0]
     texts = plain(texts[~is_no_value(texts)])

@@ -131,6 +131,9 @@ def _detection_stems(
             )
             for stem in likely
         }
+        every = [column for stem in likely for column in found[stem].values()]
+        if len(every) <= 12:
+            readings[naming("detected", *every)] = "if they are all visits"
         raise question(
             f"{table.name} has several sets of numbered columns that could be detections.",
             readings | {option("species", "species.csv"): "if they are species, listed there"},

@@ -60,3 +60,7 @@ def test_a_detection_needs_some_effort(read):
     with pytest.raises(InputError, match="'effort' is 0 at site 'a', visit '1', yet"):
         read("site,visit,y,effort|a,1,1,0|a,2,0,7")
     assert len(read("site,visit,y,effort|a,1,1,0|a,2,0,1|a,3,0,-1").visits) == 3
+
+
+def test_a_site_with_no_effort_had_no_visit(read):
+    assert list(read("site,y1,y2,effort|a,1,0,1|b,0,0,0").sites.index) == ["a"]

@@ -26,7 +26,7 @@ def remedies(error):
             ["round", "date"],
         ),
         ("site,visit,count,present|a,1,0,1|a,2,0,0|a,3,2,1", "detected", ["count", "present"]),
-        ("site,y1,y2,det1,det2|a,1,0,0,1", "detected", ["y", "det"]),
+        ("site,y1,y2,det1,det2|a,1,0,0,1", "detected", ["y", "det", "y1,y2,det1,det2"]),
         (
             "site,species,common name,y1,y2|a,Parus,great tit,1,0|a,Parus,blue tit,1,0",
             "species",
@@ -94,3 +94,9 @@ def test_python_is_told_of_arguments(write, monkeypatch):
         read_survey(path)
     with as_flags(), pytest.raises(InputError, match="--column site=plot"):
         read_survey(path)
+
+
+def test_zeros_in_a_sparse_table_are_asked_about_in_any_language(read):
+    text = "site,visit,species,gezien|a,1,owl,0|a,2,owl,3|a,2,jay,0|b,1,bat,1"
+    with pytest.raises(InputError, match="--column detected=gezien"):
+        read(text, visits="site,visit|a,1|a,2|b,1|b,2")

@@ -76,6 +76,7 @@ def test_seasons_come_in_time_order(read, labels, noted):
     [
         ("fase", ("before", "after")),
         ("Jahr", ("2021", "2022")),
+        ("when", ("prefire", "postfire")),
         ("session", ("1", "2")),
         ("SurveyYear", ("2021", "2022")),
     ],
@@ -206,3 +207,33 @@ def test_a_year_that_is_no_season(read):
 def test_unclear_seasons(read, detections, options, message):
     with pytest.raises(InputError, match=message):
         read(detections, season=2024, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "name"),
+    [
+        ("site,visit,y,phase|a,1,1,pre|a,2,0,pre|a,1,0,post|a,2,0,post", {}, "phase"),
+        ("site,visit,y,session|a,1,1,dry|a,2,0,dry|a,1,0,wet|a,2,0,wet", {}, "session"),
+        ("site,visit,y,Jahr|a,1,1,2021.0|a,2,0,2021.0|a,3,0,2022.0|a,4,0,2022.0", {}, "Jahr"),
+        ("site,visit,y|a,Before 1,1|a,Before 2,0|a,After 1,0|a,After 2,0", {}, "visit"),
+        ("site,post1,post2,pre1,pre2|a,0,0,1,0", {"detected": "pre1,pre2,post1,post2"}, "visit"),
+        ("site,y1,y2,survey_date|a,1,0,2011-05-01|b,0,0,2012-05-01", {}, "survey_date"),
+    ],
+)
+def test_other_ways_that_seasons_may_show(read, text, columns, name):
+    with pytest.raises(InputError, match=f"--column season={name} "):
+        read(text, columns=columns)
+    survey = read(text, columns=columns | {"season": name})
+    assert (len(survey.seasons), survey.detected_at_unit.tolist()) == (2, [[True, False]])
+
+
+def test_one_visit_before_and_one_after_are_not_repeat_visits(read):
+    with pytest.raises(InputError, match="--column season=phase"):
+        read("site,visit,y,phase|a,1,1,before|a,2,0,after")
+
+
+def test_a_table_of_sites_may_have_more_seasons_than_the_survey_but_not_fewer(read):
+    sites = "site,year,burnt|a,2023,0|a,2024,1"
+    assert read("site,year,y1,y2|a,2024,1,0", sites=sites).sites["burnt"].tolist() == [1]
+    with pytest.raises(InputError, match="no row for site 'a', season '2024'"):
+        read("site,year,y1,y2|a,2023,1,0|a,2024,0,1", sites="site,year,burnt|a,2023,0")
