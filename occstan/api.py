@@ -110,7 +110,10 @@ def design(
 
     Args:
         goal: "species-error", "community-power", "species-power" or "harmed-sign".
-        plot_cost: what each plot adds to that, where the pilot was treated in plots.
+        site_cost: that of setting up one site, in any unit.
+        visit_cost: that of one visit to one site.
+        plot_cost: what each plot adds, where the pilot was treated in plots.
+        budget: the most that a design may cost.
         target: in place of `budget`: the RMSE, power or share of right signs to reach.
         pilot: a fit or comparison, or its folder, whose species are simulated.
         community: in place of `pilot`: a TOML file, or the same as a dictionary. With neither,

@@ -28,7 +28,7 @@ class SamplerComparison(Saveable):
     """One model's treatment effects from Stan and from JAGS.
 
     Attributes:
-        effects: a row for each engine and species.
+        effects: a row for each engine, contrast and species.
         settings: of each engine that was run. JAGS has none if its results were saved ones.
         divergences: of Stan's run.
         notes: plain sentences on what was compared.
@@ -46,7 +46,7 @@ class SamplerComparison(Saveable):
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
-        """A row for each species: the difference of the two means, and whether they agree."""
+        """A row for each effect: the difference of the two means, and whether they agree."""
         return agreement(self.effects)
 
     @cached_property
@@ -60,7 +60,10 @@ class SamplerComparison(Saveable):
     def findings(self) -> list[str]:
         """The verdict, in plain sentences."""
         table = self.agreement
-        apart = table.loc[~table["agrees"], "species"].tolist()
+        names = table["species"]
+        if table["contrast"].nunique() > 1:
+            names = names + " (" + table["contrast"] + ")"
+        apart = names[~table["agrees"]].tolist()
         speeds = self.samplers["ess_per_second"].tolist() if "jags" in self.settings else None
         return crosscheck.findings(table, apart, speeds, MOST_ERRORS, ASSUMED_ESS)
 

@@ -87,7 +87,8 @@ class DesignAdvice(Saveable):
     def _record(self) -> Record:
         return {
             "seed": self.seed,
-            "brief": self.brief.model_dump(mode="json"),
+            "brief": self.brief.model_dump(mode="json", exclude={"plot_size"}),  # Arguments only.
+            "plot_size": self.brief.plot_size,
             **{name: getattr(self, name) for name in ("about", "fits", "notes", "versions")},
             "trials": self.trials.astype(object).where(self.trials.notna(), None).to_dict("list"),
         }
@@ -105,7 +106,8 @@ class DesignAdvice(Saveable):
         try:
             trials = pd.DataFrame(record["trials"]).astype({"value": float, "mcse": float})
             others = (record[name] for name in ("about", "fits", "notes", "versions"))
-            return cls(trials, Brief(**record["brief"]), *others)
+            brief = Brief(**record["brief"], plot_size=record.get("plot_size", 1))
+            return cls(trials, brief, *others)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"The design in {folder} is damaged. Run it again.") from error
 

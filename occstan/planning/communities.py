@@ -87,15 +87,8 @@ class Pilot:
     @classmethod
     def of(cls, result: object) -> Self:
         if isinstance(result, Comparison):
-            return cls(
-                cls.of(
-                    next(
-                        (f for f in result.fits.values() if f.model.groups),
-                        result.fits[result._lead],
-                    )
-                ).fit,
-                result,
-            )
+            grouped = (fit for fit in result.fits.values() if fit.model.groups)
+            return replace(cls.of(next(grouped, result.fits[result._lead])), comparison=result)
         if not isinstance(result, Fit):
             raise InputError(
                 "The pilot must be a Bayesian fit or a comparison, whose draws carry its "

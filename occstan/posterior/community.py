@@ -16,7 +16,7 @@ def community_table(run: Run, survey: Survey, richness: Array) -> pd.DataFrame:
     """A row for each contrast and quantity. `richness` is unit x draw."""
     model = run.model
     assert model.treatment
-    applied = Allocation.of(model.treatment, survey).applied
+    allocation = Allocation.of(model.treatment, survey)
     units, rows = unit_table(survey, model.occupancy.columns), []
     for number, contrast in enumerate(model.treatment.contrasts):
         effects = run.effects[:, :, number].astype(float)
@@ -25,9 +25,11 @@ def community_table(run: Run, survey: Survey, richness: Array) -> pd.DataFrame:
             draws[f"mean effect ({name})"] = effects[..., members].mean(axis=2)
         draws["effect on richness"] = effects.sum(axis=2)
         control, treated = (
-            (applied == level_text(setting)) & (contrast.weights(units) > 0)
+            (allocation.applied == level_text(setting)) & (contrast.weights(units) > 0)
             for setting in (contrast.control, contrast.treated)
         )
+        # Against the years before, a trend that all sites share would pass for a difference.
+        control &= np.isin(allocation.period, allocation.period[treated])
         if control.any() and treated.any() and contrast.beyond is None:
             draws["richness difference"] = richness[treated].mean(0) - richness[control].mean(0)
         for quantity, values in draws.items():

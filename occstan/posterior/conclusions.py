@@ -10,6 +10,8 @@ from occstan.posterior.tables import to_the_end
 
 TAIL = 0.025
 NOT_DETECTED, NOT_REPLICATED = "not detected", "not replicated"
+# The columns that say what a row is about.
+SUBJECT = ("species", "term", "detections", "contrast")
 
 
 def conclude(effects: pd.DataFrame, contrasts: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -76,7 +78,7 @@ def by_model(frame: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def _subject(frame: pd.DataFrame) -> list[str]:
-    return [name for name in ("species", "term", "detections", "contrast") if name in frame]
+    return [name for name in SUBJECT if name in frame]
 
 
 def _differs(frame: pd.DataFrame, verdict: pd.Series) -> pd.Series:

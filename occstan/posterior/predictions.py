@@ -65,10 +65,15 @@ def predict(
 
 def read_new_rows(model: Model, submodel: Submodel, table: Table) -> pd.DataFrame:
     """The covariates, and any columns that name the levels of random effects and baselines."""
-    covariates = read_covariates(table, {name: model.kinds[name] for name in submodel.covariates})
+    # The season may go by the survey's own name for it.
+    spelt = {name: name for name in submodel.columns}
+    if "season" in spelt and model.season_column and not table.find("season"):
+        spelt["season"] = model.season_column
+    covariates = pd.DataFrame(index=pd.RangeIndex(len(table)))
+    for name in submodel.covariates:
+        covariates[name] = read_covariates(table, {spelt[name]: model.kinds[name]})[spelt[name]]
     for name in submodel.columns:
-        spelt = model.season_column if name == "season" else None
-        if name not in covariates and (column := table.find(name, spelt or name)):
+        if name not in covariates and (column := table.find(spelt[name])):
             covariates[name] = read_covariate(table, column, model.kinds[name]).values
     return covariates.set_axis(table.cells.index)  # So that errors name the row as the file does.
 
@@ -118,7 +123,7 @@ def probabilities(
 def averaged_over_levels(logits: Array, sd: Array) -> Array:
     """The mean of inv_logit(logits + u) where u is Normal(0, sd), to within 0.0001."""
     # The trapezoid rule, whose error falls off exponentially as its step does.
-    step = 1 / max(1, float(sd.max()) / 1.8)
+    step = 1 / max(1, float(sd.max()) / 1.6)
     nodes = step * np.arange(-np.ceil(4 / step), np.ceil(4 / step) + 1)
     weights = softmax(-(nodes**2) / 2)
     return sum(

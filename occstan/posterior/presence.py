@@ -13,7 +13,6 @@ from occstan.model.arrays import Array, Index
 from occstan.model.likelihood import histories
 from occstan.model.model import Model
 from occstan.posterior.tables import interval, species_table
-from occstan.survey.names import natural_order
 from occstan.survey.survey import Survey
 
 # Draws are thinned once species x units x draws passes this.
@@ -104,10 +103,13 @@ def _cells(model: Model, survey: Survey) -> tuple[pd.DataFrame, Index]:
     if model.treatment and (arms := model.treatment.arms):
         allocation = Allocation.of(model.treatment, survey)
         arm, order = allocation.arm, list(arms.levels)
-        began = np.array(survey.seasons, dtype=object)[allocation.starts[allocation.site]]
+        starts = allocation.starts[allocation.site]
+        began = np.array(survey.seasons, dtype=object)[starts]
         stages = np.where(arm == order[0], arm, arm + " from " + began)
-        if allocation.over_time and not arms.after and len(set(stages)) <= MOST_STAGES:
-            arm, order = stages, list(dict.fromkeys([order[0], *natural_order(stages)]))
+        is_staged = not arms.after and (allocation.applied != arm).any()
+        if is_staged and len(set(stages)) <= MOST_STAGES:
+            by_arm_and_start = np.lexsort([starts, pd.Index(order).get_indexer(pd.Index(arm))])
+            arm, order = stages, list(dict.fromkeys(stages[by_arm_and_start]))
     units = pd.DataFrame(
         {
             "season": pd.Categorical(survey.units["season"], survey.seasons),

@@ -73,7 +73,7 @@ class Bayesian(Result):
         models = {label: fit.model for label, fit in self._fits.items()}
         pooling = [label for label, each in models.items() if each.communities and not each.groups]
         small = [name for each in models.values() if each.groups for name in each.groups.too_small]
-        sentences = [fit.sampling_problem for fit in self._fits.values()]
+        sentences = [fit._sampling_problem(label) for label, fit in self._fits.items()]
         sentences += [
             cautions.small_groups(small, SMALLEST_GROUP),
             cautions.few_species(len(self.survey.species), pooling, SMALLEST_GROUP),

@@ -1,5 +1,6 @@
 """Several fits of one survey, and where they part."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -18,6 +19,7 @@ from occstan.results import storage
 from occstan.results.bayesian import Bayesian
 from occstan.results.fit import Fit
 from occstan.survey.survey import Survey
+from occstan.words import listed
 
 
 def _stacked(name: str) -> Any:
@@ -57,15 +59,28 @@ class Comparison(Bayesian):
     checks = _stacked("checks")
 
     def __post_init__(self) -> None:
-        if not self.fits or not all(isinstance(fit, Fit) for fit in self.fits.values()):
-            raise InputError("A comparison needs a dictionary of Bayesian fits, by label.")
-        for label, fit in self.fits.items():
-            if not _has_the_same_records(fit.survey, self.survey):
-                raise InputError(f"The fit {label!r} is of other records. Fit one survey in each.")
+        fits = self.fits if isinstance(self.fits, Mapping) else {}
+        if len(fits) < 2 or not all(isinstance(fit, Fit) for fit in fits.values()):
+            raise InputError(
+                "A comparison needs two or more Bayesian fits by label, as in "
+                "Comparison({'plain': fit, 'with elevation': other})."
+            )
+        for label, fit in fits.items():
+            if not isinstance(label, str) or label in ("", *conclusions.SUBJECT):
+                raise InputError(
+                    f"{label!r} cannot be a label. Labels head columns, so use text other than "
+                    f"{listed(conclusions.SUBJECT)}."
+                )
+            if not _is_the_same(fit.survey, self.survey):
+                raise InputError(
+                    f"The fits {label!r} and {self._lead!r} are of different surveys. Read one "
+                    "survey with all the covariates, and give that to each fit."
+                )
             if _question(fit.model) != _question(self.model):
                 raise InputError(
-                    f"The fit {label!r} has another treatment or other contrasts, so its effects "
-                    "cannot be set beside the others. Give each fit the same treatment."
+                    f"The fits {label!r} and {self._lead!r} differ in their treatment or its "
+                    "contrasts, so their effects cannot be set side by side. Give each the same "
+                    "treatment, and the same factors in interaction with it."
                 )
 
     @cached_property
@@ -185,13 +200,14 @@ class Comparison(Bayesian):
         return cls(dict(zip(record["fits"], fits, strict=True)), check)
 
 
-def _has_the_same_records(one: Survey, other: Survey) -> bool:
-    return (
-        one.species.index.equals(other.species.index)
-        and one.units.equals(other.units)
-        and np.array_equal(one.detections, other.detections)
+def _is_the_same(one: Survey, other: Survey) -> bool:
+    """In its covariates too, since a comparison is saved with just one survey."""
+    return np.array_equal(one.detections, other.detections) and all(
+        getattr(one, name).equals(getattr(other, name)) for name in storage.FRAMES
     )
 
 
 def _question(model: Model) -> object:
-    return model.treatment and (model.treatment.column, model.treatment.contrasts)
+    if not (treatment := model.treatment):
+        return None
+    return treatment.column, treatment.contrasts, treatment.arms and treatment.arms.after

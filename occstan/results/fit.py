@@ -121,10 +121,7 @@ class Fit(Predicts, Bayesian):
     @cached_property
     def sampling_problem(self) -> str | None:
         """What is wrong with the draws, if anything is."""
-        judged = pd.concat([self.effects, self.coefficients])
-        return cautions.sampling_problem(
-            judged, self.run.sampler.draws, FIT_STANDARD.rhat, FIT_STANDARD.ess
-        )
+        return self._sampling_problem(self.model.name)
 
     def summary(self, style: Literal["tidy", "jags"] = "tidy") -> pd.DataFrame:
         """Effects and coefficients in one table: tidy, or laid out as jagsUI prints it."""
@@ -170,6 +167,12 @@ class Fit(Predicts, Bayesian):
     @cached_property
     def _loo(self) -> Loo:
         return leave_one_out(self.model, self.run.data, self.run.draws)
+
+    def _sampling_problem(self, label: str) -> str | None:
+        judged = pd.concat([self.effects, self.coefficients]).assign(model=label)
+        return cautions.sampling_problem(
+            judged, self.run.sampler.draws, FIT_STANDARD.rhat, FIT_STANDARD.ess
+        )
 
     def _named(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(model=self.model.name)[["model", *table.columns]]

@@ -136,8 +136,8 @@ def refuse_for_mle(model: Model, options: FitOptions) -> None:
         others = ""
         if any("season" in term.columns for _, term in model.random):
             others = (
-                f" Or fit one season, with {option('season')}. Years that are stacked as sites "
-                f"count as independent with {option('independent_sites', True)}."
+                f" Or read just one season, with {option('season')}. Years that are stacked as "
+                f"sites count as independent with {option('independent_sites', True)}."
             )
         if model.treatment and model.treatment.plots:
             others += (
