@@ -14,6 +14,14 @@ def seed():
     return int(os.environ.get("OCCSTAN_TEST_SEED", 1))
 
 
+@pytest.fixture
+def made_up_sampler(monkeypatch):
+    from tests.made_up import without_stan
+
+    with without_stan():
+        yield
+
+
 @pytest.fixture(scope="session")
 def reference():
     """Simulated surveys with answers from JAGS and unmarked."""

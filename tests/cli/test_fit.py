@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -7,6 +8,9 @@ import time
 import pandas as pd
 import psutil
 import pytest
+from typer.testing import CliRunner
+
+from occstan.cli import app
 
 
 def command(*arguments):
@@ -24,18 +28,24 @@ def survey(reference):
     return [folder / "detections.csv", "--sites", folder / "sites.csv", "--treatment", "treated"]
 
 
-def test_compare_prints_its_conclusions_and_passes_on_its_options(survey, tmp_path):
-    options = ["--control", 1, "--coding", "dummy", "--prior-mean-sd", 1.5, "--draws", 800]
-    run = occstan("compare", *survey, *options, "--seed", 7, "--out", tmp_path)
-    assert run.returncode == 0, run.stderr
-    assert "fewer species" in run.stdout
-    assert "(seed 7)" in run.stdout
+@pytest.mark.sampling
+def test_compare_prints_its_conclusions_and_passes_on_its_options(reference, tmp_path, seed):
+    folder, common = reference / "medium", tmp_path / "common.csv"
+    records = pd.read_csv(folder / "detections.csv")
+    most = records.groupby("species")["detected"].sum().nlargest(8).index
+    records[records["species"].isin(most)].to_csv(common, index=False)
+    options = "--treatment treated --control 1 --coding dummy --prior-mean-sd 1.5 --draws 500"
+    arguments = [common, "--sites", folder / "sites.csv", "--seed", seed, "--out", tmp_path]
+    run = CliRunner().invoke(app, ["compare", *map(str, arguments), *options.split()])
+    assert run.exit_code == 0, run.exception
+    assert re.search("Treated sites (seem to )?hold fewer species", run.stdout)
+    assert f"(seed {seed})" in run.stdout
     effects = pd.read_csv(tmp_path / "effects.csv")
-    assert effects["model"].value_counts().to_dict() == {"ssom": 25, "msom": 25, "hybrid": 25}
+    assert effects["model"].value_counts().to_dict() == {"ssom": 8, "msom": 8, "hybrid": 8}
     record = json.loads((tmp_path / "occstan.json").read_text())["fits"]["msom"]
     priors = {"coefficient_sd": 2.25, "mean_sd": 1.5, "sd_scale": 2.25, "random_sd_scale": 1.5}
     assert record["model"]["priors"] == priors
-    assert record["sampler"]["draws"] == 800
+    assert record["sampler"]["draws"] == 500
     assert record["model"]["treatment"]["variable"]["coding"] == "dummy"
 
 

@@ -42,11 +42,14 @@ def test_no_other_file_is_overwritten(saved, tmp_path):
         assert out.read_bytes() == before
 
 
+@pytest.mark.usefixtures("made_up_sampler")
 def test_a_comparison_predicts_from_each_model(reference, tmp_path):
     folder, new, out = reference / "medium", tmp_path / "new.csv", tmp_path / "out.csv"
     survey = occstan.read_survey(folder / "detections.csv", sites=folder / "sites.csv")
     common = survey.select(survey.detection_counts >= 15)
-    comparison = occstan.compare(common, treatment="treated", seed=1, out=tmp_path / "compared")
+    comparison = occstan.compare(
+        common, treatment="treated", draws=500, seed=1, out=tmp_path / "compared"
+    )
     new.write_text("treated\n0\n1\n")
     predict(tmp_path / "compared", new, "--out", out)
     arms = pd.read_csv(out).pivot(index=["model", "species"], columns="treated", values="estimate")

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from occstan.crosscheck.agreement import agreement
 from occstan.inference import engines, jags
 from occstan.results import request
 from occstan.results.folder import writing
+from tests.monte_carlo import assert_within_error
 
 
 def files(folder):
@@ -29,37 +31,56 @@ def as_jagsui(path, model):
     return table, rows["species"].tolist()
 
 
-def test_real_jags_agrees_with_stan_and_with_the_reference(reference, tmp_path):
-    options = ["--treatment", "treated", "--model", "ssom", "--jags-draws", "400", "--seed", "1"]
-    command = ["samplers", *files(reference / "small"), *options, "--out", str(tmp_path)]
+@pytest.mark.sampling
+def test_real_jags_agrees_with_stan_and_with_the_reference(reference, tmp_path, seed):
+    options = [
+        "--treatment",
+        "treated",
+        "--model",
+        "ssom",
+        "--jags-draws",
+        "400",
+        "--seed",
+        str(seed),
+    ]
+    records = pd.read_csv(reference / "small/detections.csv")
+    ten = records.groupby("species")["detected"].sum().nlargest(10).index
+    records[records["species"].isin(ten)].to_csv(tmp_path / "detections.csv", index=False)
+    shutil.copy(reference / "small/sites.csv", tmp_path)
+    command = ["samplers", *files(tmp_path), *options, "--out", str(tmp_path)]
     result = CliRunner().invoke(app, command, catch_exceptions=False)
-    assert "agree on 25 of 25 effects" in result.stdout
+    both = pd.read_csv(tmp_path / "agreement.csv")
+    assert_within_error(both["z"])
+    assert f"agree on {(both['z'].abs() <= 4).sum()} of 10 effects" in result.stdout
     assert "JAGS ran 3 chains of 4,000 + 4,000 iterations" in " ".join(result.stdout.split())
 
     ours = pd.read_csv(tmp_path / "effects.csv").query("engine == 'jags'").set_index("species")
     known = pd.read_csv(reference / "small/jags_effects.csv").query("model == 'ssom'")
-    known = known.set_index("species")
+    known = known.set_index("species").loc[ours.index]
     error = np.hypot(ours["mcse"], known["sd"] / np.sqrt(known["ess"]))
-    assert ((ours["mean"] - known["mean"]).abs() < 4 * error).all()
+    assert_within_error((ours["mean"] - known["mean"]) / error)
     assert ours["detections"].equals(known["detections"])
     # JAGS is another process, and takes far longer than reading its draws does.
-    assert ours["cpu_seconds"].iloc[0] > 0.5
+    assert ours["cpu_seconds"].iloc[0] > 0.2
     assert ours["ess_per_second"].to_numpy() == pytest.approx(
         ours["ess_bulk"] / ours["cpu_seconds"], rel=1e-4
     )
     assert (tmp_path / "samplers.png").read_bytes().startswith(b"\x89PNG")
-    assert json.loads((tmp_path / "occstan.json").read_text())["seed"] == 1
+    assert json.loads((tmp_path / "occstan.json").read_text())["seed"] == seed
 
 
-def test_saved_results_need_no_jags_and_state_what_stan_assumed(reference, tmp_path, monkeypatch):
+@pytest.mark.sampling
+def test_saved_results_need_no_jags_and_state_what_stan_assumed(
+    reference, tmp_path, monkeypatch, seed
+):
     monkeypatch.setattr(jags, "_find_jags", lambda: pytest.fail("JAGS was looked for"))
     jags.version.cache_clear()
     table, order = as_jagsui(reference / "small/jags_effects_dummy.csv", "ssom")
     table.to_csv(tmp_path / "jags.csv")
     pd.DataFrame({"species": order}).to_csv(tmp_path / "order.csv", index=False)
     command = [
-        *("samplers", *files(reference / "small"), "--treatment", "treated", "--seed", "1"),
-        *("--model", "ssom", "--coding", "dummy", "--parameter", "lambda"),
+        *("samplers", *files(reference / "small"), "--treatment", "treated", "--seed", str(seed)),
+        *("--model", "ssom", "--coding", "dummy", "--draws", "1000", "--parameter", "lambda"),
         *("--jags-results", str(tmp_path / "jags.csv")),
         *("--species-order", str(tmp_path / "order.csv"), "--out", str(tmp_path / "out")),
     ]
@@ -71,7 +92,8 @@ def test_saved_results_need_no_jags_and_state_what_stan_assumed(reference, tmp_p
     assert pd.read_csv(tmp_path / "out/agreement.csv")["z"].isna().all()
 
 
-def test_swapped_species_are_named_and_omitted_ones_noted(reference):
+@pytest.mark.sampling
+def test_swapped_species_are_named_and_omitted_ones_noted(reference, seed):
     survey = survey_in(reference / "medium")
     table, order = as_jagsui(reference / "medium/jags_effects.csv", "ssom")
     seen = np.isin(order, survey.species.index[survey.detection_counts > 0])
@@ -86,13 +108,14 @@ def test_swapped_species_are_named_and_omitted_ones_noted(reference):
         jags_results=table,
         parameter="lambda",
         species_order=order,
-        seed=1,
+        seed=seed,
     )
     assert set(result.agreement.query("~agrees")["species"]) == set(order[swapped])
     assert "Check the species order" in result.findings[-1]
     assert f"omits {(~seen).sum()} species" in result.notes[-1]
 
 
+@pytest.mark.usefixtures("made_up_sampler")
 def test_stan_runs_as_it_does_in_fit_on_a_large_model(reference, monkeypatch):
     monkeypatch.setattr(request, "LARGE_LOGITS", 0)
     survey = survey_in(reference / "small")

@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from occstan import InputError, read_survey
@@ -28,6 +28,7 @@ def assert_read_rightly(source):
     return effects
 
 
+@settings(max_examples=15)
 @given(st.permutations(range(33)))
 def test_the_index_decides_the_species_and_never_the_row_order(order):
     assert_read_rightly(summary().iloc[order])

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import occstan
+from tests.made_up import made_up_fit, without_workers
 
 
 @pytest.fixture(scope="session")
@@ -47,7 +48,14 @@ def patchy():
 
 
 @pytest.fixture(scope="session")
-def calibrated(patchy, tmp_path_factory):
+def calibrated(patchy, tmp_path_factory, seed):
     folder = tmp_path_factory.mktemp("calibrated")
-    options = {"treatment": "mown", "control": "left", "seed": 1, "cores": 1}
-    return occstan.compare(patchy, calibrate=True, replicates=4, out=folder, **options), folder
+    options = {"treatment": "mown", "control": "left", "seed": seed, "draws": 500, "cores": 1}
+    with without_workers():
+        return occstan.compare(patchy, calibrate=True, replicates=4, out=folder, **options), folder
+
+
+@pytest.fixture(scope="session")
+def pilot(patchy):
+    """A fit in which mowing surely harms every species."""
+    return made_up_fit(patchy, values={"mown": -1.5}, spread=0.2, treatment="mown", control="left")

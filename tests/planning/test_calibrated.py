@@ -13,6 +13,7 @@ from occstan.planning.communities import Pilot
 from occstan.study.replicate import Fitting, fit_replicate
 
 
+@pytest.mark.sampling
 def test_a_calibration_is_reported_saved_and_loaded(calibrated):
     comparison, folder = calibrated
     loaded = occstan.load(folder)
@@ -28,8 +29,8 @@ def test_a_calibration_is_reported_saved_and_loaded(calibrated):
     assert all(sentence.replace("'", "&#39;") in page for sentence in comparison.advice)
 
 
-def test_simulated_surveys_have_the_real_gaps_and_the_posteriors_uncertainty(calibrated):
-    fit = calibrated[0].fits["msom"]
+def test_simulated_surveys_have_the_real_gaps_and_the_posteriors_uncertainty(pilot):
+    fit = pilot
     tasks = list(surveys_like(Pilot(fit), 30))
     assert (fit.survey.detections == -1).sum() == 3
     for task in tasks:
@@ -45,6 +46,7 @@ def test_simulated_surveys_have_the_real_gaps_and_the_posteriors_uncertainty(cal
     assert (outliers[changed] > 0).all() and (fitted.mean(axis=1) < 0).all()
 
 
+@pytest.mark.sampling
 def test_the_mean_effects_row_is_the_mean_of_the_species_rows(calibrated):
     fit = calibrated[0].fits["msom"]
     replicate = next(surveys_like(Pilot(fit), 1)).replicate
@@ -55,15 +57,12 @@ def test_the_mean_effects_row_is_the_mean_of_the_species_rows(calibrated):
     assert tables["mean_effects"]["sd"] < tables["effects"]["sd"].mean()
 
 
-def test_planned_surveys_give_both_arms_the_covariates_of_the_same_pilot_sites(calibrated, patchy):
+def test_planned_surveys_give_both_arms_the_covariates_of_the_same_pilot_sites(pilot, patchy):
     formulas = {"occupancy": "~ mown * height", "detection": "~ day + mown"}
-    model, fit = (
-        build_model(patchy, treatment="mown", control="left", **formulas),
-        calibrated[0].fits["msom"],
-    )
+    model = build_model(patchy, treatment="mown", control="left", **formulas)
     real = Dataset.of(model, patchy)
-    pilot = Pilot(replace(fit, run=replace(fit.run, model=model, data=real)))
-    _, design = pilot.design(96, 5, np.random.default_rng(1))
+    fit = replace(pilot, run=replace(pilot.run, model=model, data=real))
+    _, design = Pilot(fit).design(96, 5, np.random.default_rng(1))
     _, arm, height, both = design.occupancy.matrix.T
     assert list(arm) == [-0.5] * 48 + [0.5] * 48
     np.testing.assert_array_equal(height[:48], height[48:])

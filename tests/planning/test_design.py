@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
+from scipy.stats import binom, chi2, norm
 from typer.testing import CliRunner
 
 import occstan
@@ -20,6 +21,8 @@ from occstan.planning.search import Search
 from occstan.planning.species import TrueSpecies
 from occstan.planning.trials import Surveys
 from occstan.study.simulate import balanced
+from tests.made_up import made_up_fit, sites_with, survey_of, without_workers
+from tests.monte_carlo import FALSE_ALARM, assert_within_error
 
 ASKED = {"goal": "species-error", "site_cost": 100, "visit_cost": 25, "budget": 3000}
 VERSIONS = {"cmdstan": "2.39.0"}
@@ -156,8 +159,9 @@ def test_the_limit_on_records_holds_for_the_largest_community(sizes):
         brief_for(community, visits=10, budget=1e9)
 
 
-def test_a_pilot_is_never_overwritten_and_its_focal_species_must_exist(calibrated):
-    pilot, folder = calibrated
+def test_a_pilot_is_never_overwritten_and_its_focal_species_must_exist(pilot, tmp_path):
+    folder = tmp_path
+    occstan.Comparison({"one": pilot, "other": pilot}).save(folder)
     with pytest.raises(occstan.InputError, match="holds a comparison"):
         occstan.design(**ASKED, pilot=folder, out=folder)
     with pytest.raises(occstan.InputError, match=r"not 'owl'.*lark"):
@@ -206,33 +210,52 @@ def test_the_recommendation_for_a_target_and_for_one_out_of_reach(tmp_path):
     assert str(occstan.load(tmp_path)) == str(advice)
 
 
-def test_the_command_designs_from_a_pilot_and_its_seed_repeats_it(calibrated, tmp_path):
-    command = """design --goal species-error --site-cost 0 --visit-cost 1 --budget 800 --visits 4
-        --model ssom --replicates 4 --cores 1 --seed 5"""
-    folders = ["--pilot", str(calibrated[1]), "--out", str(tmp_path)]
-    run = CliRunner().invoke(app, [*command.split(), *folders], catch_exceptions=False)
+@pytest.mark.sampling
+def test_the_command_designs_from_a_pilot(tmp_path, seed):
+    # Every species is at half of the sites in both arms, and is hardly ever missed in 12 visits.
+    pilot, out = (
+        made_up_fit(survey_of(sites_with(treated=[0, 1]), 6), treatment="treated"),
+        tmp_path / "design",
+    )
+    pilot.save(tmp_path)
+    command = f"""design --goal species-error --site-cost 0 --visit-cost 1 --budget 2400 --visits 12
+        --model ssom --replicates 8 --cores 1 --seed {seed}"""
+    folders = ["--pilot", str(tmp_path), "--out", str(out)]
+    with without_workers():
+        run = CliRunner().invoke(app, [*command.split(), *folders], catch_exceptions=False)
     assert "Survey 200 sites" in run.stdout
-    header = (tmp_path / "designs.csv").read_text().splitlines()[0]
+    header = (out / "designs.csv").read_text().splitlines()[0]
     assert header == "sites,visits,cost,model,value,mcse,recommended"
-    table = pd.read_csv(tmp_path / "designs.csv")
-    assert list(table["sites"]) == [50, 100, 200]
-    # If detection were certain, an effect's error would be that of a difference of two shares.
-    assert table["value"].iloc[-1] == pytest.approx(np.sqrt(2 * 0.22 / 100), rel=0.4)
+    trials = occstan.load(out).trials
+    assert list(trials["sites"]) == [50, 100, 200]
+    # An effect's error is then that of a difference of two shares of 100 sites.
+    rmse, effects = trials["value"].iloc[-1], 6 * trials["n"].iloc[-1]
+    assert_within_error(norm.ppf(chi2.cdf(effects * rmse**2 / (2 * 0.25 / 100), effects)))
 
+
+@pytest.mark.sampling
+def test_a_saved_brief_repeats_a_design_on_any_number_of_cores(pilot, tmp_path, seed):
+    asked = ASKED | {"budget": 800, "visits": 4, "models": "ssom", "replicates": 4, "seed": seed}
+    with without_workers():
+        occstan.design(pilot=pilot, out=tmp_path, **asked)
     brief = json.loads((tmp_path / "occstan.json").read_text())["brief"]
-    del brief["plot_size"]
-    again = occstan.design(pilot=calibrated[0], cores=2, **brief)
+    again = occstan.design(pilot=pilot, cores=2, **brief)
     pd.testing.assert_frame_equal(again.trials, occstan.load(tmp_path).trials)
 
 
-def test_a_pilot_with_groups_and_covariates_cannot_find_a_tiny_effect(patchy):
-    options = {"treatment": "mown", "control": "left", "group": "kind", "occupancy": "~ height"}
-    pilot = Pilot.of(occstan.fit(patchy, seed=1, **options))
-    assert pilot.models[-1] == "grouped"
+@pytest.mark.sampling
+@without_workers()
+def test_a_pilot_with_groups_and_covariates_cannot_find_a_tiny_effect(patchy, seed, monkeypatch):
+    monkeypatch.setattr("occstan.planning.trials.LOOKS", 10)
+    fit = made_up_fit(patchy, "grouped", treatment="mown", control="left", occupancy="~ height")
+    assert Pilot.of(fit).models[-1] == "grouped"
     advice = occstan.design(
         **ASKED | {"goal": "species-power", "budget": None, "target": 0.99},
-        **{"pilot": pilot.fit, "focal": "=1+1", "effect": -0.01, "models": "grouped"},
-        **{"visits": 2, "max_sites": 10, "replicates": 4, "seed": 1, "cores": 1},
+        **{"pilot": fit, "focal": "=1+1", "effect": -0.01, "models": "grouped"},
+        **{"visits": 2, "max_sites": 10, "replicates": 4, "seed": seed, "cores": 1},
     )
     assert advice.recommended is None
-    assert advice.designs[["sites", "model", "value"]].to_numpy().tolist() == [[10, "grouped", 0]]
+    largest = advice.trials.iloc[-1]
+    assert (largest["sites"], largest["model"]) == (10, "grouped")
+    # With next to no effect, one interval in 40 lies below zero.
+    assert largest["value"] * largest["n"] <= binom.isf(FALSE_ALARM, largest["n"], 0.025)

@@ -8,7 +8,7 @@ from tests.made_up import constant_model, draws_of
 
 SPECIES, SITES, VISITS = 10, 60, 6
 # Occupancy and detection are both one half.
-DRAWS = np.zeros((2, 200, SPECIES, 2))
+DRAWS = np.zeros((2, 50, SPECIES, 2))
 
 
 def failed_checks(seed, occupancy=0.5, detection=0.5, missing=0.0):
@@ -23,7 +23,7 @@ def failed_checks(seed, occupancy=0.5, detection=0.5, missing=0.0):
 
 def test_surveys_from_the_model_fail_about_one_check_in_twenty():
     failures = sum(len(failed_checks(seed, missing=0.3)) for seed in range(25))
-    assert failures <= 12  # Of 100 checks; 5 are expected.
+    assert 0 < failures <= 12  # Of 100 checks; 5 are expected.
 
 
 @pytest.mark.parametrize(
@@ -36,4 +36,4 @@ def test_surveys_from_the_model_fail_about_one_check_in_twenty():
     ],
 )
 def test_each_check_finds_its_own_departure(check, departure):
-    assert check in failed_checks(1, **departure)
+    assert all(check in failed_checks(seed, **departure) for seed in range(20))

@@ -12,8 +12,8 @@ def medium(reference):
 
 
 @pytest.fixture(scope="session")
-def compared(medium):
-    return occstan.compare(medium, treatment="treated", seed=1)
+def compared(medium, seed):
+    return occstan.compare(medium, treatment="treated", seed=seed)
 
 
 @pytest.fixture(scope="session")

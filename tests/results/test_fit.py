@@ -8,6 +8,7 @@ import occstan
 from occstan.inference import engines
 from occstan.options import FitOptions
 from occstan.results.plan import Plan, SamplingWarning
+from tests.monte_carlo import assert_within_error, errors_apart
 
 
 @pytest.fixture
@@ -53,9 +54,10 @@ def test_nothing_seen_and_nothing_to_pool_are_refused(simulate):
     [(3, 0.5, 0.5), (3, 1, 1), (1000, 0.5, 0.3), (3, np.resize([0, 1], 12)[:, None], 0.8)],
     ids=["one species", "seen at every visit", "1,000 visits", "separation"],
 )
-def test_odd_surveys_match_the_posterior_on_a_grid(simulate, visits, occupancy, detection):
+@pytest.mark.sampling
+def test_odd_surveys_match_the_posterior_on_a_grid(simulate, visits, occupancy, detection, seed):
     survey = simulate((1, 12, visits), occupancy, detection)
-    fit = occstan.fit(survey, treatment="treated", seed=1)
+    fit = occstan.fit(survey, treatment="treated", seed=seed)
 
     axis = np.linspace(-9, 9, 61)
     intercept, slope, alpha = np.meshgrid(axis, axis, np.linspace(-4, 9, 400), sparse=True)
@@ -67,14 +69,14 @@ def test_odd_surveys_match_the_posterior_on_a_grid(simulate, visits, occupancy, 
     weight = np.exp(density - density.max())
     effect = expit(intercept + slope / 2) - expit(intercept - slope / 2)
 
-    row = fit.effects.iloc[0]
-    assert row["model"] == "ssom"
-    expected = (weight * effect).sum() / weight.sum()
-    assert row["mean"] == pytest.approx(expected, abs=4 * row["sd"] / row["ess_bulk"] ** 0.5)
+    assert fit.model.name == "ssom"
+    assert_within_error(
+        errors_apart(fit.run.effect_draws, (weight * effect).sum() / weight.sum(), 0)
+    )
     assert not fit.sampling_problem
 
 
-@pytest.mark.filterwarnings("ignore::occstan.results.plan.SamplingWarning")
+@pytest.mark.usefixtures("made_up_sampler")
 def test_two_species_and_one_treated_site_are_warned_of(simulate):
     survey = simulate((2, 12, 4), treated=[1] + [0] * 11)
     assert occstan.fit(survey, treatment="treated", seed=1).model.name == "ssom"
@@ -83,6 +85,7 @@ def test_two_species_and_one_treated_site_are_warned_of(simulate):
     assert "only 1 treated site" in warnings
 
 
+@pytest.mark.usefixtures("made_up_sampler")
 def test_a_run_that_falls_short_is_said_and_marked(medium):
     with pytest.warns(SamplingWarning, match="did not converge"):
         fit = occstan.fit(medium, treatment="treated", model="ssom", draws=20, seed=1)
@@ -90,16 +93,18 @@ def test_a_run_that_falls_short_is_said_and_marked(medium):
     assert "did not converge" in " ".join(str(fit).split())
 
 
-def test_a_species_never_seen_is_mostly_prior_and_a_common_one_is_not(simulate):
+@pytest.mark.sampling
+def test_a_species_never_seen_is_mostly_prior_and_a_common_one_is_not(simulate, seed):
     occupancy = np.array([0, 0.5])[:, None, None]
-    fit = occstan.fit(simulate((2, 40, 3), occupancy), treatment="treated", seed=1)
+    fit = occstan.fit(simulate((2, 40, 3), occupancy), treatment="treated", seed=seed)
     assert list(fit.conclusions["mostly_prior"]) == [True, False]
 
 
-def test_priors_reach_the_sampler(simulate):
+@pytest.mark.sampling
+def test_priors_reach_the_sampler(simulate, seed):
     priors = occstan.Priors(coefficient_sd=0.01)
-    fit = occstan.fit(simulate((1, 12, 3)), priors=priors, seed=1)
-    np.testing.assert_allclose(fit.coefficients["sd"], 0.01, rtol=0.1)
+    fit = occstan.fit(simulate((1, 12, 3)), priors=priors, seed=seed)
+    assert_within_error(errors_apart(fit.posterior.draws.coefficients[:, :, 0] ** 2, 0.01**2, 0))
 
 
 @pytest.mark.parametrize(("species", "draws"), [(166, 2000), (167, 1000)])

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import occstan
+from occstan.model.model import MODELS
+from tests.made_up import made_up_fit
 
 NAMES = ["<b>bold</b>", "$x$", "=1+1", "[red]", "ウグイス", r"$\bad{$", "{{ 7 * 7 }}"]
 COLUMN = "<i>$t$"
@@ -19,9 +21,10 @@ def awkward(simulate, tmp_path_factory):
     columns = {COLUMN: arms, "height": np.arange(40.0)}
     survey = simulate((len(NAMES), 40, 4), occupancy, species={"species": NAMES}, **columns)
     folder = tmp_path_factory.mktemp("a report")
-    return occstan.compare(
-        survey, treatment=COLUMN, occupancy="~ height", seed=1, out=folder
-    ), folder
+    options = {"treatment": COLUMN, "occupancy": "~ height", "values": {COLUMN: -3.5}}
+    comparison = occstan.Comparison({name: made_up_fit(survey, name, **options) for name in MODELS})
+    comparison.save(folder)
+    return comparison, folder
 
 
 def test_names_stay_text_in_the_terminal_notebook_and_spreadsheet(awkward):

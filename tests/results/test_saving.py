@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -9,6 +10,9 @@ import pytest
 
 import occstan
 from occstan.results import result
+from tests.made_up import in_plots, made_up_fit, survey_of, without_stan
+
+pytestmark = pytest.mark.filterwarnings("ignore::occstan.results.plan.SamplingWarning")
 
 
 def assert_same(loaded, saved):
@@ -20,6 +24,13 @@ def assert_same(loaded, saved):
 
 
 @pytest.fixture(scope="module")
+def compared():
+    options = {"detection": "~ (1 | observer)", "group": "guild", "draws": 200}
+    with without_stan():
+        return occstan.compare(survey_of(in_plots()), treatment="treated", seed=1, **options)
+
+
+@pytest.fixture(scope="module")
 def saved(compared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved")
     compared.save(folder)
@@ -28,7 +39,7 @@ def saved(compared, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def small_fit(simulate):
-    return occstan.fit(simulate((1, 20, 3)), treatment="treated", seed=1)
+    return made_up_fit(simulate((1, 20, 3)), "ssom", treatment="treated")
 
 
 def test_a_comparison_comes_back_the_same(compared, saved):
@@ -36,6 +47,7 @@ def test_a_comparison_comes_back_the_same(compared, saved):
 
 
 @pytest.mark.parametrize("options", [{"method": "mle"}, {"group": "guild", "seed": 1}])
+@pytest.mark.usefixtures("made_up_sampler")
 def test_a_fit_with_covariates_comes_back_the_same(simulate, tmp_path, options):
     species = {"species": ["007", "NA?", "=1+1"], "guild": ["a"] * 3}
     columns = {"area": np.arange(1, 61), "soil": np.resize(["clay", "sand", "peat"], 60)}
@@ -53,11 +65,11 @@ def test_loading_needs_no_stan(saved, tmp_path):
     )
     environment = os.environ | {"CMDSTAN": str(tmp_path / "nothing")}
     printed = subprocess.check_output([sys.executable, "-c", script, saved], env=environment)
-    assert printed.split() == [b"3", b"False"]
+    assert printed.split() == [b"4", b"False"]
 
 
-def test_a_fit_replaces_a_comparison_with_nothing_stale(compared, small_fit, tmp_path):
-    compared.save(tmp_path)
+def test_a_fit_replaces_a_comparison_with_nothing_stale(saved, small_fit, tmp_path):
+    shutil.copytree(saved, tmp_path, dirs_exist_ok=True)
     small_fit.save(tmp_path)
     listed = json.loads((tmp_path / "occstan.json").read_text())["files"]
     assert {path.name for path in tmp_path.iterdir()} == {*listed, "occstan.json"}
@@ -82,6 +94,7 @@ def test_a_table_too_long_for_a_spreadsheet_is_parquet(small_fit, tmp_path, monk
     assert not (tmp_path / "presence.csv").exists()
 
 
+@pytest.mark.usefixtures("made_up_sampler")
 def test_the_seed_that_was_drawn_is_recorded_and_repeats(small_fit, tmp_path):
     first = occstan.fit(small_fit.survey, treatment="treated", out=tmp_path)
     seed = json.loads((tmp_path / "occstan.json").read_text())["seed"]
