@@ -58,6 +58,19 @@ def test_a_harmless_column_is_not_taken_for_plots(values):
     assert not model.random
 
 
+@pytest.mark.parametrize("values", [[0, 1], [False, True], ["Control", "mown"]])
+def test_a_column_that_restates_the_arm_is_no_place(values):
+    assert not model_of(sites_with(treated=[0, 1], kind=values)).random
+    units = over_years()
+    changing = model_of(units.assign(arm=np.array(values)[units["arm"]]))
+    assert random_terms(changing) == ["(1 | site)", "(1 | season)"]
+
+
+def test_two_places_with_an_arm_each_are_no_replicates():
+    treatment = model_of(sites_with(treated=[0, 1], valley=["north", "south"])).treatment
+    assert not treatment.is_replicated(treatment.contrasts[0])
+
+
 def test_rounded_measurements_are_seldom_taken_for_plots():
     values = np.random.default_rng(1).normal(0, np.geomspace(1, 100, 60), (12, 60)).round()
     columns = {f"x{number}": each for number, each in enumerate(values.T)}

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +22,14 @@ def assert_all_agree_with_jags(comparison, path):
 
 def test_effects_agree_with_jags(compared, reference):
     assert_all_agree_with_jags(compared, reference / "medium" / "jags_effects.csv")
+
+
+def test_another_models_effects_do_not_pass_for_the_right_ones(compared, reference):
+    table = pd.read_csv(reference / "medium" / "jags_effects.csv")
+    for name, other in itertools.permutations(compared.fits, 2):
+        wrong = table[table["model"] == other].drop(columns="model")
+        with pytest.raises(AssertionError, match="standard errors apart"):
+            assert_agrees_with_jags(compared.fits[name], wrong)
 
 
 @pytest.mark.shared
