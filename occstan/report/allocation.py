@@ -31,8 +31,8 @@ def each_contrast(contrasts: pd.DataFrame) -> Iterator[tuple[Any, str]]:
         if pd.notna(row.beyond):
             parts.append(f"{row.within} {row.level} compared with {row.beyond}")
         elif pd.notna(row.within):
-            parts.append(f"where {row.within} is {row.level}")
-        yield row, f"[{', '.join(parts)}] " if parts else ""
+            parts.append(f"sites where {row.within} is {row.level}")
+        yield row, f"For {', '.join(parts)}: " if parts else ""
 
 
 def rows_of(table: pd.DataFrame, contrast: Any) -> pd.DataFrame:

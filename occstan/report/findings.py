@@ -1,5 +1,7 @@
 """The conclusions of a fit or a comparison, in words for a reader who is not a statistician."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
@@ -20,7 +22,7 @@ def on_effects(
     contrasts: pd.DataFrame, community: pd.DataFrame | None, lead: str, *species: pd.DataFrame
 ) -> list[str]:
     """Each contrast's headline, and then its species. `species` are the tables of `on_species`."""
-    headlines, details = [], []
+    headlines, details = [], defaultdict[str, list[str]](list)
     for contrast, opening in each_contrast(contrasts):
         own = [rows_of(table, contrast) for table in species]
         whole = None if community is None else rows_of(community, contrast)
@@ -31,13 +33,22 @@ def on_effects(
         else:
             sentences = ([] if whole is None else [on_community(whole, lead)]) + on_species(*own)
         headlines += [opening + sentence for sentence in sentences[:1]]
-        details += [opening + sentence for sentence in sentences[1:]]
+        for sentence in sentences[1:]:
+            details[sentence].append(opening)
     if headlines:
         headlines[0] += what_it_cannot_be_told_from(contrasts)
     table = species[0].drop(columns="contrast")
     unseen = table.loc[(_verdicts(table) == "not detected").all(axis=1), "species"].unique()
     never = [f"Never detected, so given no conclusion: {listed(unseen)}."] * bool(len(unseen))
-    return headlines + details + never
+    # What holds for every contrast is said once.
+    each = [
+        opening + sentence
+        for sentence, openings in details.items()
+        for opening in (
+            ["For every contrast: "] if 1 < len(openings) == len(contrasts) else openings
+        )
+    ]
+    return headlines + each + never
 
 
 def on_community(community: pd.DataFrame, name: str) -> str:
