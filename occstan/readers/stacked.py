@@ -37,7 +37,12 @@ def _in_seasons(survey: Survey, site: pd.Series, season: pd.Series) -> Survey:
     visits = of_units.iloc[survey.visit_site].reset_index(drop=True)
     visits = visits.join(survey.visits.drop(columns=["site", "season"], errors="ignore"))
     keys = ["site", "season", "visit"]
-    order = np.lexsort([seasons.get_indexer(visits["season"]), sites.get_indexer(visits["site"])])
+    order = np.lexsort(
+        [
+            seasons.get_indexer(pd.Index(visits["season"])),
+            sites.get_indexer(pd.Index(visits["site"])),
+        ]
+    )
     note = f"The stacked sites were fitted as {len(sites):,} sites in {len(seasons):,} seasons."
     return replace(
         survey,
