@@ -30,8 +30,8 @@ def test_every_table_of_effects_ends_in_its_contrast():
     assert [own["care[burnt]"], own["care[grazed]"]] == pytest.approx([2, -1], abs=1e-3)
     richness = fit.community.query("quantity == 'effect on richness'")["mean"]
     np.testing.assert_allclose(richness, 4 * expected[::4], atol=1e-3)
-    assert "burnt against control] Treated sites hold more" in fit.findings[0]
-    assert "grazed against control] Treated sites hold fewer" in fit.findings[1]
+    assert "burnt against control: Treated sites hold more" in fit.findings[0]
+    assert "grazed against control: Treated sites hold fewer" in fit.findings[1]
 
     exported = fit.to_arviz().posterior["effect"].sel(contrast=LABELS[1])
     np.testing.assert_allclose(exported, expected[-1], atol=1e-3)
@@ -84,8 +84,8 @@ def test_maximum_likelihood_gives_each_arms_difference_of_shares():
     assert list(fit.effects["contrast"]) == LABELS
     assert_is_a_sum_of_shares(fit.effects, shares, [[-1, 1, 0], [-1, 0, 1]])
     assert fit.coefficients["estimate"][1] == pytest.approx(logit(0.9), abs=1e-3)
-    assert "burnt against control] Helped" in fit.findings[0]
-    assert "grazed against control] Harmed" in fit.findings[1]
+    assert "burnt against control: Helped" in fit.findings[0]
+    assert "grazed against control: Harmed" in fit.findings[1]
 
 
 @pytest.mark.parametrize("dose", [(0, 20), (20, 10)])
