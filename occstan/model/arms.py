@@ -8,11 +8,11 @@ import pandas as pd
 
 from occstan.errors import InputError
 from occstan.model.covariates import covariate_names, unit_table
-from occstan.model.expressions import find_column, quote
 from occstan.model.term import Term
 from occstan.model.treatment import MAX_ARMS, After, Arms, Coding, Contrast
 from occstan.model.variables import Factor, Number, level_text, levels_of
 from occstan.spelling import option
+from occstan.survey.expressions import find_column, quote
 from occstan.survey.names import YES_NO, fold, listing
 from occstan.survey.survey import Survey
 

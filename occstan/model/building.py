@@ -16,7 +16,6 @@ from occstan.model.covariates import (
     visit_table,
 )
 from occstan.model.draws import Process
-from occstan.model.expressions import Masked, find_column, quote
 from occstan.model.formula import MAX_TERMS, Part, parse_formula, too_many_terms
 from occstan.model.model import Model
 from occstan.model.plots import find_plots
@@ -26,6 +25,7 @@ from occstan.model.term import AnyVariable, Term
 from occstan.model.treatment import Arms, Coding, Treatment
 from occstan.model.variables import Factor, Number, constant, level_texts
 from occstan.spelling import option
+from occstan.survey.expressions import Masked, find_column, quote
 from occstan.survey.survey import Survey
 
 MAX_COEFFICIENTS = 1000

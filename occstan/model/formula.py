@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from occstan.errors import InputError
-from occstan.model.expressions import PLACEHOLDER, QUOTED, Masked, quote
+from occstan.survey.expressions import PLACEHOLDER, QUOTED, Masked, quote
 
 MAX_TERMS = 100
 MAX_DEGREE = 6

@@ -5,9 +5,9 @@ from typing import Self
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.model.expressions import find_column
 from occstan.model.variables import Stored, level_text
 from occstan.spelling import option
+from occstan.survey.expressions import find_column
 from occstan.survey.survey import Survey
 
 # Fewer species than this say almost nothing of their own spread, so they are fitted one by one.

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from occstan.errors import InputError
 from occstan.model.arrays import Array
-from occstan.model.expressions import Masked
+from occstan.survey.expressions import Masked
 
 MAX_LEVELS = 500
 # The value that every row is given in some columns, as when all sites are taken to be treated.

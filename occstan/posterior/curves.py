@@ -9,7 +9,6 @@ from scipy.special import expit
 
 from occstan.errors import InputError
 from occstan.model.covariates import table_for
-from occstan.model.expressions import find_column
 from occstan.model.model import Model
 from occstan.model.regression import logistic_regression
 from occstan.model.submodel import Rows, Submodel
@@ -17,6 +16,7 @@ from occstan.model.treatment import Arms
 from occstan.model.variables import Baseline, Number
 from occstan.posterior import predictions
 from occstan.posterior.predictions import Estimates
+from occstan.survey.expressions import find_column
 from occstan.survey.survey import MISSING, Survey
 
 POINTS = 101

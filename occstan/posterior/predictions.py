@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 from occstan.errors import InputError
 from occstan.model.arrays import Array, chunks, inv_logit
 from occstan.model.draws import Draws
-from occstan.model.expressions import find_column
 from occstan.model.model import Model
 from occstan.model.submodel import Rows, Submodel
 from occstan.model.term import NEW_LEVEL
@@ -23,6 +22,7 @@ from occstan.readers.cells import Table
 from occstan.readers.covariates import read_covariate, read_covariates
 from occstan.readers.tables import read_table
 from occstan.spelling import option
+from occstan.survey.expressions import find_column
 
 # A posterior's draws, or each species' likelihood fit.
 Estimates = Draws | list[Wald]

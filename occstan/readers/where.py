@@ -11,12 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from occstan.errors import InputError
-from occstan.model.expressions import Masked, find_column
 from occstan.readers.cells import STANDING, Inputs, Mask, Table, categorical, first, matches
 from occstan.readers.covariates import read_covariate
 from occstan.readers.detections import has_standing
 from occstan.readers.values import Floats, booleans, detection_marks, has_no_value
 from occstan.spelling import option
+from occstan.survey.expressions import Masked, find_column
 from occstan.survey.names import fold, listing
 from occstan.words import count
 

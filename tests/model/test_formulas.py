@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from occstan.errors import InputError
 from occstan.model.building import build_model, with_treatment_in_detection
 from occstan.model.dataset import Dataset
-from occstan.model.expressions import quote
 from occstan.model.model import Model
 from occstan.model.reported import reported
 from occstan.model.vectors import as_draws, sigma_index
 from occstan.spelling import as_flags
+from occstan.survey.expressions import quote
 from occstan.survey.survey import Survey
 
 SITES, VISITS = 48, 3
