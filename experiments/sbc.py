@@ -17,7 +17,7 @@ from scipy.stats import binom
 
 from experiments.benchmark.study_cost import paper
 from experiments.running import run_command, run_in_parallel, show
-from occstan.errors import SamplingError
+from occstan.errors import InputError, SamplingError
 from occstan.files import write_csv
 from occstan.inference import engines
 from occstan.inference.sampler import STUDY_SAMPLERS
@@ -185,6 +185,9 @@ def plot_ecdfs(table: pd.DataFrame) -> Picture:
 
 
 def main(
+    model: Annotated[
+        list[str] | None, typer.Option(help=f"Any of {', '.join(CASES)}. [default: all]")
+    ] = None,
     replicates: Annotated[int, typer.Option(min=10, help="For each model.")] = 200,
     prior_scale: Annotated[
         float,
@@ -195,11 +198,13 @@ def main(
     out: Path = Path("runs/sbc"),
 ) -> None:
     """Check that the study's sampler settings give calibrated posteriors. Exits 1 if not."""
+    if unknown := set(model or ()) - set(CASES):
+        raise InputError(f"There is no model {min(unknown)}. Choose from {', '.join(CASES)}.")
     seed = secrets.randbelow(2**30) if seed is None else seed
     engines.prepare("stan", PROGRAMS)
     jobs = [
         partial(rank_replicate, case, seed, number, prior_scale)
-        for case in CASES
+        for case in dict.fromkeys(model or CASES)
         for number in range(replicates)
     ]
     rows = [row for each in run_in_parallel(jobs, workers, "Fitting") for row in each]

@@ -206,6 +206,8 @@ def assert_likelihood_is_the_sum_over_z(model, data, rng, scale):
     raw = stan.named(stan.random_point(rng))
     # One part may be huge while the other is not, as each has its own guard against overflow.
     huge = rng.choice([name for name in ("raw", "d_raw") if name in raw])
+    if huge == "d_raw":
+        stan.data["mimicry"] *= 0  # Or the coefficients would grow with the random effects.
     point = stan.point(raw | {huge: scale * raw[huge]})
     (values,) = stan.natural([point])
     prior = replace(stan, data=stan.data | unobserved)
