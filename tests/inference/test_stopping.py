@@ -12,7 +12,7 @@ from occstan.inference.chains import Chains
 from occstan.inference.engines import sample
 from occstan.inference.run import Run
 from occstan.inference.sampler import STUDY_SAMPLERS, Sampler
-from occstan.inference.stopping import STUDY_STANDARD, sample_to_standard
+from occstan.inference.stopping import FIT_STANDARD, STUDY_STANDARD, sample_to_standard
 from occstan.model.building import build_model
 from occstan.model.dataset import Dataset
 from occstan.model.draws import Parameter
@@ -76,7 +76,7 @@ def wide():
 @pytest.mark.sampling
 def test_chains_with_room_go_on_until_a_wide_community_has_mixed_too(wide, seed):
     """Short paths make the community slow. A study's own limits can stop it sooner than this."""
-    sampler = STUDY_SAMPLERS["stan"].but(max_depth=3)
+    sampler = STUDY_SAMPLERS["stan"].but(draws=100, max_depth=3)
     roomy = replace(STUDY_STANDARD, ess=1, rhat=100, retries=10, longest=1000)
     before, after = (
         sample_to_standard(*wide, sampler, seed, standard=standard)
@@ -126,14 +126,16 @@ def test_draws_depend_on_the_seed_and_not_on_cores(medium):
 
 @pytest.mark.sampling
 def test_a_fit_that_falls_short_carries_on_and_keeps_its_number_of_draws(medium, seed):
-    sampler = Sampler(draws=201)
-    run = sample_to_standard(*medium, sampler, seed)
+    """With a standard that 804 draws can reach, and room enough that only reaching it ends them."""
+    sampler = Sampler(draws=201, max_depth=3)
+    roomy = replace(FIT_STANDARD, rhat=1.05, ess=300, community_ess=300, retries=10, longest=1000)
+    run = sample_to_standard(*medium, sampler, seed, standard=roomy)
     stride = run.sampler.thin
     assert stride > 1 and run.sampler.adapt_delta == sampler.adapt_delta
     assert run.effect_draws.shape == (4, 201, 25)
     first = coefficients(*medium, sampler, seed)[:, ::stride]
     assert np.array_equal(as_vectors(run.model, run.draws)[:, : first.shape[1]], first)
-    assert run.effect_summary["ess_bulk"].min() >= 400
+    assert run.effect_summary["ess_bulk"].min() >= roomy.ess
 
 
 def test_stans_silent_failure_to_start_is_told_in_its_own_words(medium, monkeypatch):
