@@ -25,8 +25,11 @@ for module in (check, fit, design, predict, study, crosscheck, setup):
 
 
 def main() -> None:
-    # A scheduler's or `kill`'s signal then stops the samplers and clears up, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # `kill` and a closed terminal then stop the samplers and clear up, as Ctrl-C does. A signal
+    # that is ignored, as under nohup, stays so.
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     # Redirected output on Windows cannot hold every species' name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -43,7 +43,9 @@ def find_plots(
     allocation = Allocation.of(treatment, survey)
     used = {*treatment.variable.columns, *(name for columns in named for name in columns)}
     others = [name for name in covariate_names(survey) if search and name not in used]
-    others = [name for name in others if not _restates(survey, name, treatment, allocation)]
+    others = [
+        name for name in others if not restates_treatment(survey, name, treatment, allocation)
+    ]
     # Of columns that group alike, text is likelier to be the name, and a number a measurement.
     others.sort(key=lambda name: survey.kind(name) != "text")
     groupings = {columns: _groups(survey, columns) for columns in [*named, *zip(others)]}
@@ -67,7 +69,10 @@ def find_plots(
     ]
 
 
-def _restates(survey: Survey, name: str, treatment: Treatment, allocation: Allocation) -> bool:
+def restates_treatment(
+    survey: Survey, name: str, treatment: Treatment, allocation: Allocation
+) -> bool:
+    """Whether a column is a second label for the arms, or the amount of the treatment."""
     if name in survey.problems or PLACE.search(fold(name)) or changes_between_visits(survey, name):
         return False
     control = level_text(treatment.settings[0])

@@ -36,3 +36,19 @@ def community_table(run: Run, survey: Survey, richness: Array) -> pd.DataFrame:
             summary = {name: x[0] for name, x in interval(np.reshape(values, (1, -1))).items()}
             rows.append({"quantity": quantity, **summary, "contrast": contrast.label})
     return pd.DataFrame(rows)
+
+
+def verdict_table(community: pd.DataFrame, contrasts: pd.DataFrame, pools: bool) -> pd.DataFrame:
+    """More, fewer or unclear for each contrast. The figures are blank where none can be claimed.
+
+    Unless the model `pools` the responses, the sum takes each rare species' prior at face value,
+    and with unequal arms those priors all lean one way.
+    """
+    rows = contrasts[["contrast", "replicated"]].merge(
+        community[community["quantity"] == "effect on richness"]
+    )
+    figures = rows[["median", "lower", "upper"]].where(rows["replicated"] & pools)
+    conclusion = np.select(
+        [figures["lower"] > 0, figures["upper"] < 0], ["more", "fewer"], "unclear"
+    )
+    return rows[["contrast"]].assign(conclusion=conclusion).join(figures)

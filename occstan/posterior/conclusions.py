@@ -9,7 +9,7 @@ import pandas as pd
 from occstan.posterior.tables import to_the_end
 
 TAIL = 0.025
-NOT_DETECTED, NOT_REPLICATED = "not detected", "not replicated"
+NOT_DETECTED, NOT_REPLICATED, CLOSE_CALL = "not detected", "not replicated", "close call"
 # The columns that say what a row is about.
 SUBJECT = ("species", "term", "detections", "contrast")
 
@@ -50,22 +50,27 @@ def within_noise(share: pd.Series, threshold: float, ess: pd.Series) -> pd.Serie
 def disagreements(conclusions: pd.DataFrame) -> pd.DataFrame:
     """Species to which two models firmly give different conclusions; a column for each model."""
     firm = conclusions["conclusion"].mask(conclusions["close_call"])
-    return _differing(conclusions, firm, "conclusion")
+    return _rows_with(conclusions, _differs(conclusions, firm), "conclusion")
 
 
 def close_calls(conclusions: pd.DataFrame) -> pd.DataFrame:
-    """Species whose conclusions differ, but perhaps only through Monte Carlo noise."""
+    """Species with a conclusion, or a difference between models, that may be Monte Carlo noise."""
     firm = conclusions["conclusion"].mask(conclusions["close_call"])
-    return _differing(
-        conclusions, conclusions["conclusion"].mask(_differs(conclusions, firm)), "conclusion"
-    )
+    in_doubt = _differs(conclusions, conclusions["conclusion"]) | _is_close_claim(conclusions)
+    return _rows_with(conclusions, in_doubt & ~_differs(conclusions, firm), "conclusion")
+
+
+def firm_conclusions(conclusions: pd.DataFrame) -> pd.DataFrame:
+    """A column for each model, in which a claim that another seed could drop is a close call."""
+    said = conclusions["conclusion"].mask(_is_close_claim(conclusions), CLOSE_CALL)
+    return by_model(conclusions.assign(conclusion=said), "conclusion")
 
 
 def opposite_signs(effects: pd.DataFrame) -> pd.DataFrame:
     """Detected species whose median is firmly above zero in one model and below in another."""
     noise = within_noise(effects["p_positive"], 0.5, effects["ess_bulk"])
     sign = (effects["median"] > 0).mask(noise | (effects["detections"] == 0))
-    return _differing(effects, sign, "median")
+    return _rows_with(effects, _differs(effects, sign), "median")
 
 
 def by_model(frame: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -85,6 +90,10 @@ def _differs(frame: pd.DataFrame, verdict: pd.Series) -> pd.Series:
     return verdict.groupby([frame[name] for name in _subject(frame)]).transform("nunique") > 1
 
 
-def _differing(frame: pd.DataFrame, verdict: pd.Series, column: str) -> pd.DataFrame:
-    wide = by_model(frame.assign(differs=_differs(frame, verdict)), "differs")
+def _is_close_claim(conclusions: pd.DataFrame) -> pd.Series:
+    return conclusions["close_call"] & (conclusions["conclusion"] != "unclear")
+
+
+def _rows_with(frame: pd.DataFrame, marked: pd.Series, column: str) -> pd.DataFrame:
+    wide = by_model(frame.assign(marked=marked), "marked")
     return by_model(frame, column)[wide[frame["model"].unique()].any(axis=1)].reset_index(drop=True)

@@ -6,11 +6,13 @@ import pandas as pd
 
 from occstan.model.labels import MODEL_LABELS
 from occstan.report.allocation import each_contrast, rows_of
-from occstan.report.phrases import models, richness_effect
+from occstan.report.phrases import models
 from occstan.spelling import option
 from occstan.words import count, listed
 
 FEW_SITES = 3
+# How often any species may be named as easier or harder to detect when none is.
+FALSE_ALARMS = 0.025
 
 
 def sampling_problem(estimates: pd.DataFrame, draws: int, rhat: float, ess: float) -> str | None:
@@ -78,33 +80,25 @@ def failed_checks(checks: pd.DataFrame) -> str | None:
     )
 
 
-def on_detection(
-    contrasts: pd.DataFrame,
-    check: pd.DataFrame,
-    assumed: pd.DataFrame,
-    allowed: pd.DataFrame,
-    lead: str,
-) -> list[str]:
-    """From the check, and the community's table without and with the treatment in detection."""
-    sentences = []
-    for contrast, opening in each_contrast(contrasts[contrasts["replicated"]]):
-        if len(rows := rows_of(check, contrast)):
-            whole = rows_of(assumed, contrast), rows_of(allowed, contrast)
-            texts = _detection_changes(rows, lead), _community_rests_on_detection(*whole)
-            sentences += [opening + text for text in texts if text]
-    return sentences
+def on_detection(contrasts: pd.DataFrame, check: pd.DataFrame, lead: str) -> list[str]:
+    """Only where the survey shows that detection differs, since allowing for it costs power."""
+    return [
+        opening + text
+        for contrast, opening in each_contrast(contrasts[contrasts["replicated"]])
+        if (text := _detection_changes(rows_of(check, contrast), lead))
+    ]
 
 
 def _detection_changes(check: pd.DataFrame, lead: str) -> str | None:
-    clear = check[(check["lower"] > 0) | (check["upper"] < 0)]
+    means = check.query("kind == 'mean' and lower * upper > 0")["median"]
+    own = check.query("kind == 'coefficient' and assumed != 'not detected'")
+    names = own.loc[(1 - (2 * own["p_positive"] - 1).abs()) * len(own) < FALSE_ALARMS, "species"]
     changed = check.loc[check["changed"], "species"]
-    if len(means := clear.loc[clear["kind"] == "mean", "median"]):
+    if len(means):
         easier = "easier" if means.mean() > 0 else "harder"
         text = f"Species that are present are {easier} to detect at treated sites."
-    elif len(names := clear.loc[clear["assumed"].ne("not detected"), "species"]):
+    elif len(names):
         text = f"Treated sites differ in how easy it is to detect {listed(names)}."
-    elif len(changed):
-        text = "The survey cannot rule out that the treatment changes how easy species are to find."
     else:
         return None
     outcome = (
@@ -115,17 +109,4 @@ def _detection_changes(check: pd.DataFrame, lead: str) -> str | None:
     return (
         f"{text} The models would read that as an effect on occupancy. Allowing for it {outcome}. "
         "To allow for it in every model, add the treatment to the detection formula."
-    )
-
-
-def _community_rests_on_detection(assumed: pd.DataFrame, allowed: pd.DataFrame) -> str | None:
-    def is_clear(community: pd.DataFrame) -> bool:
-        rows = community[community["quantity"] == "effect on richness"]
-        return bool((rows["lower"] * rows["upper"] > 0).all())
-
-    if is_clear(allowed) or not is_clear(assumed):
-        return None
-    return (
-        "The conclusion on the community assumes that species are as easy to find at treated "
-        f"sites as at the others. If that may differ, it is unclear: {richness_effect(allowed)}."
     )

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from occstan.report import findings
+from occstan.report.headline import Headline
 from occstan.report.terms import on_terms
 from occstan.words import listed
 
@@ -17,11 +18,15 @@ MISSING_ESTIMATES = {
 }
 
 
-def on_effects(contrasts: pd.DataFrame, effects: pd.DataFrame) -> list[str]:
+def on_effects(
+    contrasts: pd.DataFrame, effects: pd.DataFrame, balance: pd.DataFrame | None
+) -> list[str]:
     differences = effects["contrast"].isin(contrasts.dropna(subset="beyond")["contrast"])
     words = np.where(differences, [["higher"], ["lower"]], [["helped"], ["harmed"]])
     table = _verdicts(effects, *words)
-    return findings.on_effects(contrasts, None, "ssom", table, table[:0], table[:0])
+    return findings.on_effects(
+        contrasts, Headline("ssom", balance=balance), table, *[table[:0]] * 3
+    )
 
 
 def on_slopes(terms: pd.DataFrame, coefficients: pd.DataFrame) -> list[str]:

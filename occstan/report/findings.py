@@ -12,26 +12,26 @@ from occstan.report.allocation import (
     rows_of,
     what_it_cannot_be_told_from,
 )
-from occstan.report.phrases import models, richness_effect
-from occstan.words import listed
+from occstan.report.headline import Headline
+from occstan.report.phrases import models
+from occstan.words import count, listed
 
 EFFECT_AXIS = "Occupancy if treated minus occupancy if not, with 95% interval"
 
 
-def on_effects(
-    contrasts: pd.DataFrame, community: pd.DataFrame | None, lead: str, *species: pd.DataFrame
-) -> list[str]:
+def on_effects(contrasts: pd.DataFrame, headline: Headline, *species: pd.DataFrame) -> list[str]:
     """Each contrast's headline, and then its species. `species` are the tables of `on_species`."""
     headlines, details = [], defaultdict[str, list[str]](list)
     for contrast, opening in each_contrast(contrasts):
         own = [rows_of(table, contrast) for table in species]
-        whole = None if community is None else rows_of(community, contrast)
         if not contrast.replicated:
             sentences = [not_replicated(contrast)]
         elif pd.notna(contrast.beyond):
-            sentences = _on_difference(whole, lead, own[0], contrast.level)
+            sentences = headline.on_difference(contrast) + _on_difference(own[0], contrast.level)
+            sentences = sentences or ["The treatment's effect does not clearly differ."]
         else:
-            sentences = ([] if whole is None else [on_community(whole, lead)]) + on_species(*own)
+            sentences = headline.on_community(contrast) + on_species(*own)
+            sentences[0] += headline.rival_causes(contrast)
         headlines += [opening + sentence for sentence in sentences[:1]]
         for sentence in sentences[1:]:
             details[sentence].append(opening)
@@ -51,50 +51,14 @@ def on_effects(
     return headlines + each + never
 
 
-def on_community(community: pd.DataFrame, name: str) -> str:
-    """`name` is the model whose estimate is quoted."""
-    rows = community[community["quantity"] == "effect on richness"].set_index("model")
-    clear = rows.index[(rows["lower"] > 0) | (rows["upper"] < 0)]
-    more = rows["median"] > 0
-    way = "more" if more[name] else "fewer"
-    if clear.empty:
-        opening = "Treated sites do not clearly hold more or fewer species."
-    elif more.nunique() > 1:
-        opening = (
-            f"The models disagree on the community: treated sites hold more species under "
-            f"{models(rows.index[more])}, and fewer under {models(rows.index[~more])}."
-        )
-    elif len(clear) < len(rows):
-        opening = (
-            f"Treated sites seem to hold {way} species: every model leans that way, but it is "
-            f"clear only under {models(clear)}."
-        )
-    else:
-        opening = f"Treated sites hold {way} species{', under every model' * (len(rows) > 1)}."
-    estimate = richness_effect(community[community["model"] == name])
-    return f"{opening} Under {MODEL_LABELS[name]}, a treated site holds {estimate}."
-
-
-def _on_difference(
-    community: pd.DataFrame | None, lead: str, table: pd.DataFrame, level: str
-) -> list[str]:
-    """How the effect at one level of a covariate differs from that at another."""
+def _on_difference(table: pd.DataFrame, level: str) -> list[str]:
+    """How each species' effect at one level of a covariate differs from that at another."""
     sentences, verdicts = [], _verdicts(table)
-    if community is not None:
-        rows = community[community["quantity"] == "effect on richness"]
-        clear = rows.loc[rows["lower"] * rows["upper"] > 0, "model"]
-        opening = "The treatment's effect on the community "
-        if clear.empty:
-            opening += "does not clearly differ."
-        else:
-            opening += f"differs{f', under {models(clear)} only' * (len(clear) < len(rows))}."
-        estimate = richness_effect(community[community["model"] == lead])
-        sentences.append(f"{opening} Under {MODEL_LABELS[lead]}, at {level} it brings {estimate}.")
     always = " under every model" if verdicts.shape[1] > 1 else ""
     for verdict, way in (("higher", "more positive"), ("lower", "more negative")):
         if len(names := table.loc[(verdicts == verdict).all(axis=1), "species"]):
             sentences.append(f"The effect is {way} at {level}{always} for {listed(names)}.")
-    return sentences or ["The treatment's effect does not clearly differ."]
+    return sentences
 
 
 def _verdicts(table: pd.DataFrame) -> pd.DataFrame:
@@ -127,8 +91,13 @@ def on_priors(conclusions: pd.DataFrame, is_pooled: bool) -> list[str]:
     ]
 
 
-def on_species(table: pd.DataFrame, differing: pd.DataFrame, close: pd.DataFrame) -> list[str]:
-    """From each model's conclusion, in a column of its own."""
+def on_species(
+    table: pd.DataFrame, differing: pd.DataFrame, close: pd.DataFrame, found: pd.DataFrame
+) -> list[str]:
+    """From each model's conclusion, in a column of its own.
+
+    `found` has the species that one arm shows far less often, where the treatment may hide them.
+    """
     verdicts = _verdicts(table)
     always = " under every model" if verdicts.shape[1] > 1 else ""
 
@@ -151,12 +120,23 @@ def on_species(table: pd.DataFrame, differing: pd.DataFrame, close: pd.DataFrame
         )
     for verdict, names in _by_direction(close):
         sentences.append(
-            f"Too close to call: {listed(names)}, {verdict} under some models, with an interval "
-            "that ends almost at zero."
+            f"Too close to call: {listed(names)}, {verdict}{' under some models,' * bool(always)} "
+            "with an interval that ends almost at zero."
         )
     if always and differing.empty and close.empty:
         sentences.append("No species' conclusion depends on the model.")
-    if len(unclear := all_say("unclear")):
+    unclear = all_say("unclear")
+    if len(hidden := found[found["species"].isin(unclear)]):
+        counts = listed(
+            f"{row.species} (found at {row.treated} of {row.treated_of} treated sites, and "
+            f"{row.control} of {row.control_of} controls)"
+            for row in hidden.itertuples()
+        )
+        sentences.append(
+            f"Absence cannot be told from being missed for {counts}: the treatment changes either "
+            "where it lives or how easy it is to find."
+        )
+    if len(unclear := unclear[~unclear.isin(hidden["species"])]):
         sentences.append(
             f"The effect is unclear{always} for {_some(unclear)}. That is not evidence "
             "of no effect: the survey cannot say which way it goes."
@@ -164,23 +144,26 @@ def on_species(table: pd.DataFrame, differing: pd.DataFrame, close: pd.DataFrame
     return sentences
 
 
-def on_occupancy(occupancy: pd.DataFrame, richness: pd.DataFrame, name: str) -> list[str]:
-    rows = occupancy[(occupancy["model"] == name) & (occupancy["detections"] > 0)]
+def on_occupancy(
+    probabilities: pd.DataFrame, occupancy: pd.DataFrame, richness: pd.DataFrame, name: str
+) -> list[str]:
+    """From one model's tables. It quotes psi, since a share of a few sites is known too well."""
+    rows = probabilities.query("process == 'occupancy' and detections > 0")
+    if len(occupancy) == 1:
+        row, sites = rows.iloc[0], count(richness["site"].nunique(), "site")
+        return [
+            f"Detected at {occupancy['naive'].iloc[0]:.0%} of the {sites}. Allowing for misses, it "
+            f"occupies about {row['median']:.0%} of sites like these (95% interval: "
+            f"{row['lower']:.0%} to {row['upper']:.0%})."
+        ]
     shares = listed(
-        f"{row.species} ({row.lower:.0%} to {row.upper:.0%} of sites)"
+        f"{row.species} ({row.lower:.0%} to {row.upper:.0%})"
         for row in rows.nlargest(3, "lower").itertuples()
     )
-    if occupancy["species"].nunique() == 1:
-        row = rows.iloc[0]
-        return [
-            f"Detected at {row['naive']:.0%} of the sites. Allowing for misses, it occupies about "
-            f"{row['median']:.0%} (95% interval: {row['lower']:.0%} to {row['upper']:.0%})."
-        ]
-    sites = richness[richness["model"] == name]
     return [
-        f"Under {MODEL_LABELS[name]}, the average site holds about {sites['mean'].mean():.1f} of "
-        f"the listed species, of which {sites['detected'].mean():.1f} were detected.",
-        f"Most surely widespread, with 95% intervals: {shares}.",
+        f"Under {MODEL_LABELS[name]}, the average site holds about {richness['mean'].mean():.1f} "
+        f"of the listed species, of which {richness['detected'].mean():.1f} were detected.",
+        f"Most surely widespread, with 95% intervals for their occupancy: {shares}.",
     ]
 
 

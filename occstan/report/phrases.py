@@ -24,9 +24,9 @@ def with_interval(table: pd.DataFrame) -> pd.Series:
     return pd.Series(text, index=table.index, dtype="str")
 
 
-def richness_effect(community: pd.DataFrame) -> str:
-    """One model's effect on richness, as in "2.0 fewer species (95% interval: ...)"."""
-    row = community.set_index("quantity").loc[["effect on richness"]].iloc[0]
+def richness_effect(verdict: pd.DataFrame) -> str:
+    """One contrast's effect on richness, as in "2.0 fewer species (95% interval: ...)"."""
+    row = verdict.iloc[0]
     median, lower, upper = (
         f"{abs(row[name]):.1f} {'more' if row[name] > 0 else 'fewer'}"
         for name in ("median", "lower", "upper")

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from occstan.posterior.conclusions import CLOSE_CALL
 from occstan.words import count, listed
 
 MAX_TERMS = 8
@@ -34,13 +35,20 @@ def on_terms(terms: pd.DataFrame, table: pd.DataFrame, differing: pd.DataFrame) 
         )
     if len(terms) > MAX_TERMS:
         sentences.append(f"The tables have {count(len(terms) - MAX_TERMS, 'more term')}.")
+    if len(close := table[(verdicts == CLOSE_CALL).any(axis=1)]):
+        sentences.append(
+            f"Too close to call, with an interval that ends almost at zero: {_each(close, plain)}."
+        )
     if len(differing):
-        by_term = differing.groupby("term", sort=False)["species"]
-        parts = [f"{plain[term]} for {listed(names)}" for term, names in by_term]
-        sentences.append(f"The conclusion depends on the model: on {'; on '.join(parts)}.")
+        sentences.append(f"The conclusion depends on the model: {_each(differing, plain)}.")
     elif always and len(terms):
         sentences.append("No conclusion firmly depends on the model.")
     return sentences
+
+
+def _each(table: pd.DataFrame, plain: dict[Any, str]) -> str:
+    by_term = table.groupby("term", sort=False)["species"]
+    return "; ".join(f"on {plain[term]} for {listed(names)}" for term, names in by_term)
 
 
 def _phrases(term: Any) -> tuple[str, str, str]:

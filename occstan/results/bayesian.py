@@ -9,9 +9,17 @@ import pandas as pd
 
 from occstan.errors import InputError
 from occstan.model.groups import SMALLEST_GROUP
-from occstan.posterior.conclusions import by_model, close_calls, disagreements, opposite_signs
+from occstan.posterior.balance import found_by_arm
+from occstan.posterior.conclusions import (
+    by_model,
+    close_calls,
+    disagreements,
+    firm_conclusions,
+    opposite_signs,
+)
 from occstan.posterior.structure import term_table
 from occstan.report import cautions, findings, terms
+from occstan.report.headline import Headline
 from occstan.report.phrases import with_interval
 from occstan.results.result import Result
 
@@ -21,8 +29,9 @@ if TYPE_CHECKING:
 
 class Bayesian(Result):
     table_names: ClassVar[tuple[str, ...]] = (
-        *("effects", "coefficients", "conclusions", "community", "presence", "richness"),
-        *("occupancy", "occupancy_by_season", "richness_by_season", "checks"),
+        *("verdict", "effects", "coefficients", "conclusions", "community", "probabilities"),
+        *("presence", "richness", "occupancy", "occupancy_by_season", "richness_by_season"),
+        *("balance", "checks"),
     )
 
     @property
@@ -33,7 +42,13 @@ class Bayesian(Result):
     @property
     def _lead(self) -> str:
         """The fit that speaks where there is room for only one: that of the whole community."""
-        return min(self._fits, key=lambda label: not self._fits[label].model.is_one_community)
+        models = {label: fit.model for label, fit in self._fits.items()}
+        return max(models, key=lambda n: (models[n].is_one_community, models[n].pools_responses))
+
+    @property
+    def _verdict_allowing_detection(self) -> pd.DataFrame | None:
+        """The verdict if the treatment may change detection, where that was fitted beside."""
+        return None
 
     @cached_property
     def _terms(self) -> pd.DataFrame:
@@ -54,15 +69,19 @@ class Bayesian(Result):
     @property
     def findings(self) -> list[str]:
         conclusions = self._stack("conclusions")
-        table, differing = by_model(conclusions, "conclusion"), disagreements(conclusions)
+        table, differing = firm_conclusions(conclusions), disagreements(conclusions)
+        lead = self._fits[self._lead]
         if self._contrasts is None:
-            occupancy, richness = self._stack("occupancy"), self._stack("richness")
-            sentences = findings.on_occupancy(occupancy, richness, self._lead)
+            tables = lead.probabilities, lead.occupancy, lead.richness
+            sentences = findings.on_occupancy(*tables, self._lead)
             sentences += terms.on_terms(self._terms, table, differing)
         else:
-            community = self._stack("community") if len(self.survey.species) > 1 else None
-            species = table, differing, close_calls(conclusions)
-            sentences = findings.on_effects(self._contrasts, community, self._lead, *species)
+            verdict = lead.verdict if len(self.survey.species) > 1 else None
+            headline = Headline(self._lead, verdict, self._verdict_allowing_detection, self.balance)
+            may_hide = any(map(self.model.holds_treatment, self.model.detection.terms))
+            found = found_by_arm(self.model, self.survey).query(f"differs & {may_hide}")
+            species = table, differing, close_calls(conclusions), found
+            sentences = findings.on_effects(self._contrasts, headline, *species)
         # Under the fit that assumes least of those compared, which comes first.
         label, first = next(iter(self._fits.items()))
         rows = conclusions[conclusions["model"] == label]
@@ -134,8 +153,16 @@ class Bayesian(Result):
             "opposite_signs": in_detail(opposite_signs(responses)),
             "mostly_prior": conclusions[conclusions["mostly_prior"]],
             "random_sds": coefficients[is_random],
-            **{name: self._stack(name) for name in ("community", "richness", "checks")},
+            **{name: self._stack(name) for name in ("richness", "checks")},
+            "community": self._shown_community(),
         }
+
+    def _shown_community(self) -> pd.DataFrame | None:
+        """Without the sums of effects that are not pooled, which support no claim."""
+        if (table := self._stack("community")) is None:
+            return None
+        pooling = [label for label, fit in self._fits.items() if fit.model.pools_responses]
+        return table[table["model"].isin(pooling) | (table["quantity"] == "richness difference")]
 
     @property
     def _curves_from(self) -> Any:

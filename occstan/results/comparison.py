@@ -51,6 +51,7 @@ class Comparison(Bayesian):
     coefficients = _stacked("coefficients")
     conclusions = _stacked("conclusions")
     community = _stacked("community")
+    probabilities = _stacked("probabilities")
     presence = _stacked("presence")
     richness = _stacked("richness")
     occupancy = _stacked("occupancy")
@@ -97,6 +98,11 @@ class Comparison(Bayesian):
         return self.fits[self._lead].seed
 
     @property
+    def verdict(self) -> pd.DataFrame | None:
+        """That of the leading fit."""
+        return self.fits[self._lead].verdict
+
+    @property
     def disagreements(self) -> pd.DataFrame:
         """Species whose conclusion depends on the model, beyond Monte Carlo noise."""
         return conclusions.disagreements(self.conclusions)
@@ -137,11 +143,7 @@ class Comparison(Bayesian):
     def warnings(self) -> list[str]:
         sentences = []
         if (check := self.detection_fit) and self._detection is not None:
-            assumed = self.fits[self._lead].community
-            assert assumed is not None and check.community is not None
-            sentences += cautions.on_detection(
-                self._contrasts, self._detection, assumed, check.community, self._lead
-            )
+            sentences += cautions.on_detection(self._contrasts, self._detection, self._lead)
             if check.sampling_problem:
                 sentences.append(f"In the check on detection, {check.sampling_problem}")
         return [*super().warnings, *sentences]
@@ -162,6 +164,10 @@ class Comparison(Bayesian):
     @property
     def _fits(self) -> dict[str, Fit]:
         return self.fits
+
+    @property
+    def _verdict_allowing_detection(self) -> pd.DataFrame | None:
+        return self.detection_fit.verdict if self.detection_fit else None
 
     @cached_property
     def _groups(self) -> tuple[str, Index]:

@@ -14,12 +14,13 @@ from occstan.model.draws import Draws
 from occstan.model.model import Model
 from occstan.posterior import tables
 from occstan.posterior.checks import predictive_checks
-from occstan.posterior.community import community_table
+from occstan.posterior.community import community_table, verdict_table
 from occstan.posterior.conclusions import conclude
 from occstan.posterior.export import to_arviz
 from occstan.posterior.jagsui import jagsui_summary
 from occstan.posterior.loo import Loo, leave_one_out
 from occstan.posterior.presence import Presence
+from occstan.posterior.probabilities import probability_table
 from occstan.report import cautions
 from occstan.results import storage
 from occstan.results.arrays import Posterior
@@ -86,6 +87,18 @@ class Fit(Predicts, Bayesian):
         if not self.model.treatment:
             return None
         return self._named(community_table(self.run, self.survey, self._presence.richness))
+
+    @cached_property
+    def verdict(self) -> pd.DataFrame | None:
+        """Whether a treated site holds more or fewer species; None with no treatment."""
+        if self.community is None:
+            return None
+        return verdict_table(self.community, self._contrasts, self.model.pools_responses)
+
+    @cached_property
+    def probabilities(self) -> pd.DataFrame:
+        """Each species' chance of being at an average site, and of being found on a visit."""
+        return self._named(probability_table(self.run, self.survey))
 
     @cached_property
     def presence(self) -> pd.DataFrame:

@@ -47,7 +47,7 @@ class MleFit(Predicts, Result):
     log_likelihood: Array
 
     kind = "mle"
-    table_names = ("effects", "coefficients", "likelihood")
+    table_names = ("effects", "coefficients", "likelihood", "balance")
 
     @cached_property
     def _estimates(self) -> list[Wald]:
@@ -93,7 +93,7 @@ class MleFit(Predicts, Result):
     @property
     def findings(self) -> list[str]:
         if self.effects is not None:
-            sentences = estimates.on_effects(self._contrasts, self.effects)
+            sentences = estimates.on_effects(self._contrasts, self.effects, self.balance)
         else:
             slopes = self.coefficients.query("process == 'occupancy'").merge(
                 species_table(self.survey)

@@ -10,6 +10,7 @@ import pandas as pd
 from occstan.errors import InputError
 from occstan.files import write_csv
 from occstan.model.model import Model
+from occstan.posterior.balance import balance_table
 from occstan.posterior.curves import curve_covariates
 from occstan.posterior.structure import contrast_table
 from occstan.report.allocation import describe_survey
@@ -54,6 +55,11 @@ class Result(Saveable):
     @abstractmethod
     def warnings(self) -> list[str]:
         """What should make a reader doubt the findings."""
+
+    @cached_property
+    def balance(self) -> pd.DataFrame | None:
+        """How the arms differ in each site covariate; None if there is nothing to compare."""
+        return balance_table(self.model, self.survey)
 
     @abstractmethod
     def plot(self) -> "Figure":

@@ -16,6 +16,7 @@ from occstan.posterior.conclusions import (
 )
 from occstan.posterior.structure import contrast_table, term_table
 from occstan.report.findings import on_effects
+from occstan.report.headline import Headline
 from occstan.report.terms import on_terms
 from tests.made_up import covariate_survey
 
@@ -57,7 +58,7 @@ def test_conclusions_and_disagreements():
         close_calls(conclusions),
     )
     helped, harmed_by_some, helped_by_some, unclear, unseen = on_effects(
-        CONTRASTS, None, "msom", *tables
+        CONTRASTS, Headline("msom"), *tables, tables[0][:0]
     )
     assert helped.startswith("Helped under every model") and helped.endswith("sp0.")
     assert "sp1: harmed under some" in harmed_by_some
