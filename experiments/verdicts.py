@@ -66,10 +66,10 @@ def score(design, effect, number, seed):
     survey, started = occstan.read_survey(detections, sites=sites), cpu_seconds()
     with warnings.catch_warnings(action="ignore"):
         fit = occstan.fit(survey, treatment="treated", seed=int(rng.integers(2**31)), cores=1)
-    richness = fit.community.set_index("quantity").loc["effect on richness"]
+    verdict = fit.verdict["conclusion"].item()
     return {"design": design, "effect": effect, "number": number, "seed": seed} | {
-        "more": richness["lower"] > 0,
-        "fewer": richness["upper"] < 0,
+        "more": verdict == "more",
+        "fewer": verdict == "fewer",
         "species_claims": fit.conclusions["conclusion"].isin(["helped", "harmed"]).mean(),
         "converged": not fit.sampling_problem,
         "cpu_seconds": cpu_seconds() - started,

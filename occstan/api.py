@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
-from occstan.errors import InputError
+from occstan.errors import InputError, OccstanError
 from occstan.options import FitOptions, shows_options
 from occstan.results import request
 from occstan.results.comparison import Comparison
@@ -15,6 +16,7 @@ from occstan.results.mle import MleFit, fit_mle
 from occstan.results.plan import Plan, logger
 from occstan.results.result import Result
 from occstan.spelling import option
+from occstan.survey.survey import Survey
 
 if TYPE_CHECKING:
     from occstan.planning.advice import DesignAdvice
@@ -38,14 +40,12 @@ def fit(survey: Any, **options: Any) -> Fit | MleFit:
     """
     asked = FitOptions.of("fit", options)
     by_likelihood = request.require_one_of("method", asked.method, ("bayes", "mle")) == "mle"
-    if asked.out is not None:
-        (MleFit if by_likelihood else Fit).check_folder(asked.out)
-    survey = request.survey_to_fit(survey, asked)
+    survey = _survey_for(MleFit if by_likelihood else Fit, survey, asked)
     if not by_likelihood:
-        return _deliver(Plan.check(survey, asked).fit(asked.model), asked.out)
+        return _deliver(Plan.check(survey, asked).fit(asked.model), asked)
     model = request.model_of(survey, asked)
     request.refuse_for_mle(model, asked)
-    return _deliver(fit_mle(survey, model), asked.out)
+    return _deliver(fit_mle(survey, model), asked)
 
 
 @overload
@@ -62,25 +62,31 @@ def compare(survey: Any, **options: Any) -> Comparison:
         survey: a `Survey`, or the detections as a path or DataFrame.
     """
     asked = FitOptions.of("compare", options)
-    if asked.out is not None:
-        Comparison.check_folder(asked.out)
-    plan = Plan.check(request.survey_to_fit(survey, asked), asked)
     if not asked.calibrate:
+        plan = Plan.check(_survey_for(Comparison, survey, asked), asked)
         if asked.replicates is not None:
             raise InputError(
                 f"{option('replicates')} counts the surveys of {option('calibrate', True)}. "
                 "Add that too."
             )
-        return _deliver(plan.compare(), asked.out)
+        return _deliver(plan.compare(), asked)
     from occstan.planning.calibrated import CalibratedComparison
     from occstan.planning.calibration import check_calibration
 
+    plan = Plan.check(_survey_for(CalibratedComparison, survey, asked), asked)
     replicates = check_calibration(plan.base, asked.replicates)
-    if asked.out is not None:
-        CalibratedComparison.check_folder(asked.out)
     comparison = plan.compare()
     logger.info("Fitting every model to simulated surveys like this one")
-    return _deliver(CalibratedComparison.calibrate(comparison, replicates, plan.cores), asked.out)
+    try:
+        calibrated = CalibratedComparison.calibrate(comparison, replicates, plan.cores)
+    except (KeyboardInterrupt, OccstanError):
+        # The fits are worth keeping, but not at the cost of an earlier calibration.
+        if asked.out is not None:
+            with suppress(InputError):
+                comparison.save(asked.out)
+                logger.warning("The comparison is saved in %s, without its calibration.", asked.out)
+        raise
+    return _deliver(calibrated, asked)
 
 
 def design(
@@ -170,8 +176,18 @@ def load(folder: Folder) -> "Fit | MleFit | Comparison | DesignAdvice | StudyRes
     )
 
 
-def _deliver(result: Answer, out: Folder | None) -> Answer:
-    if out is not None:
+def _survey_for(kind: type[Result], survey: Any, asked: FitOptions) -> Survey:
+    """Read it, and refuse before any fitting a folder in which its result could not be saved."""
+    if asked.out is not None:
+        kind.check_folder(asked.out)
+    survey = request.survey_to_fit(survey, asked)
+    if asked.out is not None and not asked.replace:
+        kind.check_earlier(asked.out, survey)
+    return survey
+
+
+def _deliver(result: Answer, asked: FitOptions) -> Answer:
+    if asked.out is not None:
         logger.info("Checking the fit and writing the report")
-        result.save(out)
+        result.save(asked.out, asked.replace)
     return result

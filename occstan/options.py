@@ -46,6 +46,9 @@ class FitOptions:
     out: str | os.PathLike[str] | None = _option(
         "The folder to save in. It is checked before any work is done.", "DIR", Path
     )
+    replace: bool = _option(
+        "Replace a fit or comparison of another survey or kind there.", None, bool, False, FITS
+    )
     treatment: str | None = _option("The column whose effect is wanted.", "COLUMN")
     control: str | float | None = _option(
         "The untreated level, unless it is 0, false or 'control'.", "LEVEL"

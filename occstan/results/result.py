@@ -1,5 +1,6 @@
 """What every answer about a survey can do: print itself, draw itself, and be saved."""
 
+import os
 from abc import abstractmethod
 from functools import cached_property
 from pathlib import Path
@@ -15,8 +16,9 @@ from occstan.posterior.curves import curve_covariates
 from occstan.posterior.structure import contrast_table
 from occstan.report.allocation import describe_survey
 from occstan.results import format1, storage
-from occstan.results.folder import Record
+from occstan.results.folder import RECORD, Record, read_record
 from occstan.results.saveable import Saveable
+from occstan.spelling import option
 from occstan.survey.survey import Survey
 from occstan.words import paragraphs
 
@@ -99,6 +101,27 @@ class Result(Saveable):
     def report(self) -> str:
         """One self-contained HTML page."""
         return self._page(self._figures())
+
+    @classmethod
+    def check_earlier(cls, folder: str | os.PathLike[str], survey: Survey) -> None:
+        """Refuse a folder with a result that this one would not bring up to date."""
+        cls.check_folder(path := Path(folder).expanduser())
+        if not (path / RECORD).exists():
+            return
+        record = read_record(path)
+        is_alike = record["kind"] == cls.kind and set(record["files"]) <= set(cls._file_names())
+        if not (is_alike and storage.holds(path, survey)):
+            what = "the result of another survey" if is_alike else "another kind of result"
+            raise InputError(
+                f"{path} holds {what}, which would be lost. Choose another folder, or add "
+                f"{option('replace', True)}."
+            )
+
+    def save(self, folder: str | os.PathLike[str], replace: bool = False) -> None:
+        """Write it over an earlier result of this kind and survey, or with `replace` over any."""
+        if not replace:
+            self.check_earlier(folder, self.survey)
+        super().save(folder)
 
     def _record(self) -> Record:
         return {"survey": storage.survey_record(self.survey), **self._contents()[0]}

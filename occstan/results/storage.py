@@ -62,6 +62,15 @@ def restore(folder: Path, record: Record) -> tuple[Survey, dict[str, Any]]:
         return survey, dict(stored)
 
 
+def holds(folder: Path, survey: Survey) -> bool:
+    """Whether the same species were found at the same visits. Covariates may have been mended."""
+    try:
+        with np.load(folder / "survey.npz", allow_pickle=False) as stored:
+            return np.array_equal(stored["detections"], survey.detections)
+    except FileNotFoundError:
+        return False
+
+
 def run_contents(run: Run) -> Contents:
     record = {
         "model": run.model.record(),

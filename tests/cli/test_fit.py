@@ -1,9 +1,11 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pandas as pd
 import psutil
@@ -80,13 +82,17 @@ def test_a_name_that_the_output_cannot_hold_is_spelt_out(tmp_path):
     assert r"\u96c0" in run.stdout
 
 
-def test_a_terminated_fit_leaves_no_sampler_and_no_files(survey, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_terminated_fit_leaves_no_sampler_and_no_files(survey, tmp_path, number):
     arguments = command("fit", *survey, "--draws", 100_000, "--out", tmp_path / "out")
-    with psutil.Popen(arguments, env=os.environ | {"TMPDIR": str(tmp_path)}) as run:
+    heeded = partial(signal.signal, number, signal.SIG_DFL)  # The tests may be under nohup.
+    with psutil.Popen(
+        arguments, env=os.environ | {"TMPDIR": str(tmp_path)}, preexec_fn=heeded
+    ) as run:
         while not list(tmp_path.glob("occstan-*/chain1.csv")):
             assert run.poll() is None
             time.sleep(0.02)
         samplers = run.children()
-        run.terminate()
+        run.send_signal(number)
     assert samplers and not any(each.is_running() for each in samplers)
     assert not list(tmp_path.iterdir())

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 
 import occstan
 from occstan.results import result
+from occstan.results.plan import Plan
 from tests.made_up import in_plots, made_up_fit, survey_of, without_stan
 
 pytestmark = pytest.mark.filterwarnings("ignore::occstan.results.plan.SamplingWarning")
@@ -70,10 +72,37 @@ def test_loading_needs_no_stan(saved, tmp_path):
 
 def test_a_fit_replaces_a_comparison_with_nothing_stale(saved, small_fit, tmp_path):
     shutil.copytree(saved, tmp_path, dirs_exist_ok=True)
-    small_fit.save(tmp_path)
+    with pytest.raises(occstan.InputError, match=r"another kind of result.*replace=True"):
+        small_fit.save(tmp_path)
+    small_fit.save(tmp_path, replace=True)
     listed = json.loads((tmp_path / "occstan.json").read_text())["files"]
     assert {path.name for path in tmp_path.iterdir()} == {*listed, "occstan.json"}
     assert "loo.csv" not in listed
+
+
+def test_only_a_result_of_the_same_survey_is_replaced_unasked(tmp_path):
+    one, other = (survey_of(in_plots(), species=1, seed=seed) for seed in (1, 2))
+    with without_stan():
+        occstan.fit(one, draws=100, out=tmp_path)
+        occstan.fit(one, draws=100, out=tmp_path, seed=2)
+    with (
+        patch.object(Plan, "fit") as fit,
+        pytest.raises(occstan.InputError, match="another survey"),
+    ):
+        occstan.fit(other, out=tmp_path)
+    assert not fit.called
+    assert occstan.load(tmp_path).seed == 2
+    with without_stan():
+        occstan.fit(other, draws=100, out=tmp_path, seed=3, replace=True)
+    assert occstan.load(tmp_path).seed == 3
+
+
+def test_an_interrupted_calibration_keeps_the_comparison(tmp_path):
+    stopped = patch.object(occstan.CalibratedComparison, "calibrate", side_effect=KeyboardInterrupt)
+    options = {"treatment": "treated", "calibrate": True, "draws": 100, "out": tmp_path}
+    with without_stan(), stopped, pytest.raises(KeyboardInterrupt):
+        occstan.compare(survey_of(in_plots()), **options)
+    assert list(occstan.load(tmp_path).fits) == ["ssom", "msom", "hybrid"]
 
 
 def test_changed_draws_are_refused_and_a_changed_table_is_not(small_fit, tmp_path):
