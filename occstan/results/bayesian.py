@@ -162,7 +162,8 @@ class Bayesian(Result):
         if (table := self._stack("community")) is None:
             return None
         pooling = [label for label, fit in self._fits.items() if fit.model.pools_responses]
-        return table[table["model"].isin(pooling) | (table["quantity"] == "richness difference")]
+        is_count = table["quantity"] == "richness difference"
+        return pd.concat([table[table["model"].isin(pooling) & ~is_count], table[is_count]])
 
     @property
     def _curves_from(self) -> Any:
