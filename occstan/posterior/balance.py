@@ -40,7 +40,7 @@ def balance_table(model: Model, survey: Survey) -> pd.DataFrame | None:
     ]
     if not (columns := _as_numbers(survey, names)):
         return None
-    replicate = allocation.site
+    replicate: Array = allocation.site
     if treatment.plots:
         plots = unit_table(survey, treatment.plots.columns).reset_index(drop=True)
         replicate = plots.groupby(list(plots)).ngroup().to_numpy()
@@ -72,7 +72,10 @@ def found_by_arm(model: Model, survey: Survey) -> pd.DataFrame:
             )
             table[name] = survey.detected_at_unit[:, units].sum(axis=1)
             table[f"{name}_of"] = looked[:, units].sum(axis=1)
-        found, total = table.eval("control + treated"), table.eval("control_of + treated_of")
+        found, total = (
+            table["control"] + table["treated"],
+            table["control_of"] + table["treated_of"],
+        )
         chance = hypergeom(total, found, table["treated_of"])
         tail = np.minimum(chance.cdf(table["treated"]), chance.sf(table["treated"] - 1))
         tables.append(table.assign(differs=2 * tail * len(table) < CHANCE))
