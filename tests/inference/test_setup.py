@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -249,7 +250,10 @@ def test_an_interrupted_build_leaves_no_compiler_and_no_files(awkward_cache, tmp
     (tmp_path / "temporary").mkdir()
     script = f"import pathlib, {build.__name__} as b; b.build_file(pathlib.Path('normal.stan'))"
     env = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
-    with psutil.Popen([sys.executable, "-c", script], cwd=tmp_path, env=env) as run:
+    heeded = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+    with psutil.Popen(
+        [sys.executable, "-c", script], cwd=tmp_path, env=env, preexec_fn=heeded
+    ) as run:
         family = []
         # CmdStanPy, make, the compiler's driver, and the compiler at work on the program.
         while not any("normal.hpp" in line and "cc1" in line for line in command_lines(family)):
