@@ -76,7 +76,8 @@ def importance_sample(model, data, count=60_000):
 
 
 def errors_from_importance_sampling(model, data, seed, priors=PRIORS):
-    sampler = Sampler(engine="jags", chains=2, warmup=500, draws=2000, thin=3)
+    # JAGS lingers where an sd is near zero, and a shorter run then overrates its own ESS.
+    sampler = Sampler(engine="jags", chains=2, warmup=500, draws=2000, thin=12)
     ours = jags.sample(replace(model, priors=priors), data, sampler, seed).draws
     theirs, weights = importance_sample(model, data)
     assert set(ours.arrays) == set(theirs.arrays) == set(model.parameters())
