@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from occstan.inference.run import Run
+from occstan.model.arrays import chunks, inv_logit
 from occstan.model.submodel import Rows
 from occstan.posterior.tables import interval, species_table
 from occstan.survey.survey import Survey
@@ -19,13 +19,12 @@ def probability_table(run: Run, survey: Survey) -> pd.DataFrame:
     tables, species = [], run.model.species
     for submodel in run.model.submodels:
         rows: Rows = getattr(run.data, submodel.process)
-        _, first, counts = np.unique(rows.values, axis=0, return_index=True, return_counts=True)
-        draws = run.draws.flat(max(BUDGET // (species * len(first)), 500))
-        total, step = np.zeros((*draws.shape, species)), max(BLOCK // (species * draws.shape[0]), 1)
-        for start in range(0, len(first), step):
-            block = slice(start, start + step)
-            chances = expit(submodel.linear_predictor(draws, rows[first[block]]))
-            total += np.tensordot(counts[block], chances, axes=1)
+        distinct, kind = rows.distinct()
+        draws = run.draws.flat(max(BUDGET // (species * len(distinct)), 500))
+        total, counts = np.zeros((*draws.shape, species)), np.bincount(kind)
+        for chunk in chunks(len(distinct), total.size, BLOCK):
+            chances = inv_logit(submodel.linear_predictor(draws, distinct[chunk]))
+            total += np.tensordot(counts[chunk], chances, axes=1)
         summary = interval(total.T / len(rows))
         tables.append(species_table(survey).assign(process=submodel.process, **summary))
     return pd.concat(tables, ignore_index=True)
