@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import hypergeom
 
 from occstan.model.allocation import Allocation
 from occstan.model.arrays import Array
 from occstan.model.covariates import changes_between_visits, covariate_names, unit_table
 from occstan.model.model import Model
 from occstan.model.plots import restates_treatment
+from occstan.model.treatment import Contrast
 from occstan.model.variables import level_text, level_texts
 from occstan.survey.survey import Survey
 
@@ -51,7 +51,9 @@ def balance_table(model: Model, survey: Survey) -> pd.DataFrame | None:
         both = np.isin(arm, [control, treated])
         table = _compare(means[both], arm[both] == treated).rename_axis(COLUMNS[:2]).reset_index()
         table["in_model"] = table["covariate"].isin(model.occupancy.columns)
-        tables.append(table[COLUMNS].assign(contrast=f"{treated} - {control}"))
+        tables.append(
+            table[COLUMNS].assign(contrast=Contrast(control=control, treated=treated).label)
+        )
     return pd.concat(tables, ignore_index=True)
 
 
@@ -60,9 +62,10 @@ def found_by_arm(model: Model, survey: Survey) -> pd.DataFrame:
 
     `differs` marks a gap beyond chance (Fisher's test), allowing for the number of species.
     """
+    from scipy.stats import hypergeom  # Half a second to import, and few fits need it.
+
     assert model.treatment
     allocation, tables = Allocation.of(model.treatment, survey), []
-    looked = np.logical_or.reduceat(survey.detections >= 0, survey.unit_starts, axis=1)
     for contrast in model.treatment.contrasts:
         table = pd.DataFrame({"species": survey.species.index, "contrast": contrast.label})
         for name, setting in (("control", contrast.control), ("treated", contrast.treated)):
@@ -71,7 +74,7 @@ def found_by_arm(model: Model, survey: Survey) -> pd.DataFrame:
                 not (allocation.over_time or contrast.within)
             )
             table[name] = survey.detected_at_unit[:, units].sum(axis=1)
-            table[f"{name}_of"] = looked[:, units].sum(axis=1)
+            table[f"{name}_of"] = survey.surveyed_at_unit[:, units].sum(axis=1)
         found, total = (
             table["control"] + table["treated"],
             table["control_of"] + table["treated_of"],

@@ -79,7 +79,9 @@ class Bayesian(Result):
             verdict = lead.verdict if len(self.survey.species) > 1 else None
             headline = Headline(self._lead, verdict, self._verdict_allowing_detection, self.balance)
             may_hide = any(map(self.model.holds_treatment, self.model.detection.terms))
-            found = found_by_arm(self.model, self.survey).query(f"differs & {may_hide}")
+            found = (
+                found_by_arm(self.model, self.survey).query("differs") if may_hide else table[:0]
+            )
             species = table, differing, close_calls(conclusions), found
             sentences = findings.on_effects(self._contrasts, headline, *species)
         # Under the fit that assumes least of those compared, which comes first.

@@ -72,6 +72,11 @@ class Survey:
         return np.logical_or.reduceat(self.detections == 1, self.unit_starts, axis=1)
 
     @cached_property
+    def surveyed_at_unit(self) -> NDArray[np.bool_]:
+        """Species by units: whether the species was looked for there at least once."""
+        return np.logical_or.reduceat(self.detections != MISSING, self.unit_starts, axis=1)
+
+    @cached_property
     def detection_counts(self) -> NDArray[np.int64]:
         """The number of visits at which each species was detected."""
         return np.count_nonzero(self.detections == 1, axis=1)
@@ -106,13 +111,12 @@ class Survey:
 
     def naive_occupancy(self) -> pd.DataFrame:
         """By species: detections, units with one, and their share of the units surveyed for it."""
-        highest = np.maximum.reduceat(self.detections, self.unit_starts, axis=1)
-        sites = pd.Series((highest == 1).sum(axis=1), index=self.species.index)
+        sites = pd.Series(self.detected_at_unit.sum(axis=1), index=self.species.index)
         return pd.DataFrame(
             {
                 "detections": self.detection_counts,
                 "sites": sites,
-                "naive_occupancy": sites / (highest >= 0).sum(axis=1),
+                "naive_occupancy": sites / self.surveyed_at_unit.sum(axis=1),
                 "not_surveyed": (self.detections == MISSING).sum(axis=1),
             }
         )
