@@ -8,8 +8,8 @@ import pandas as pd
 import typer
 
 from occstan.errors import OccstanError
+from occstan.progress import progress_bar
 from occstan.readers.read import read_survey
-from occstan.study.dispatch import progress_bar
 from occstan.study.replicate import Replicate
 from occstan.study.workers import open_workers
 from occstan.survey.survey import Survey

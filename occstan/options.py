@@ -103,6 +103,9 @@ class FitOptions:
         "Kept from each chain; by default 2,000, or 1,000 if the model is large.", "N", int
     )
     engine: str | None = _option("The sampler; stan by default.", "stan|jags", calls=FITS)
+    progress: bool = _option(
+        "Show how far a fit of more than a few seconds has got.", None, None, True, FITS
+    )
     cores: int | None = _option("How many chains run at once; by default, on all cores.", "N", int)
 
     @classmethod

@@ -12,7 +12,8 @@ data {
   #include include/data.stan
 }
 transformed data {
-  matrix[K, P] ones = rep_matrix(1, K, P);
+  matrix[K, P] ones = rep_matrix(1, K, P);  // rep_matrix of a parameter gives wrong gradients.
+  matrix[K, P] curvature = -information;
   row_vector[P] unpooled_sd = coefficient_sd * (1 - ones_row_vector(M) * pooled);
 }
 parameters {
@@ -21,21 +22,18 @@ parameters {
   matrix[K, P] raw;
 }
 transformed parameters {
-  row_vector[M] mu;
-  row_vector[S] sigma;
+  #include include/community.stan
   matrix[K, P] coefficients;
   {
-    #include include/community.stan
     // coefficients[k] ~ normal(mu, sigma) if pooled, else normal(0, coefficient_sd)
-    row_vector[P] location = mu * pooled;
+    matrix[K, P] locations = diag_post_multiply(ones, mu * pooled);
     row_vector[P] scale = sigma * shares + unpooled_sd;
-    matrix[K, P] slope = pull - diag_post_multiply(information, location);
+    matrix[K, P] slope = curvature .* locations + pull;
     #include include/coefficients.stan
   }
 }
 model {
   mu ~ normal(0, mean_sd);
   sigma ~ cauchy(0, sd_scale);
-  #include include/logits.stan
   #include include/likelihood.stan
 }

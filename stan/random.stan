@@ -20,8 +20,12 @@ data {
   matrix[T, G] term_of;                           // 1 where a level belongs to a term, else 0
   array[T_psi, C] int<lower=1, upper=G> class_level;
   array[T - T_psi, V] int<lower=1, upper=G> slot_level;
+  array[T_psi, N] int<lower=1, upper=G> unit_level;
+  array[J, T - T_psi, Q] int<lower=1, upper=G> visit_level;
+  array[J] row_vector[Q] is_made;
   matrix[K, G] level_linear;                      // as `linear`, for u
-  real<lower=0> level_bound;                      // as `overflow_bound`, for u
+  matrix[K, G] level_detections;                  // as `detections`, for u
+  real<lower=0> level_bound;                      // as both bounds, for u
   real<lower=0> random_sd_scale;
 
   // The sampler's coordinates, from occstan/inference/levels.py. They change only speed.
@@ -29,8 +33,9 @@ data {
   matrix<lower=0>[M ? 1 : K, G] level_information;
 }
 transformed data {
-  int J = M > 0;                                  // communities
-  matrix[K, P] ones = rep_matrix(1, K, P);
+  int H = M > 0;                                  // communities
+  matrix[K, P] ones = rep_matrix(1, K, P);        // rep_matrix of a parameter gives wrong gradients.
+  matrix[K, P] curvature = -information;
   row_vector[P] unpooled_sd = coefficient_sd * (1 - ones_row_vector(M) * pooled);
   matrix[K, 1] everyone = rep_matrix(1, K, 1);
   row_vector[K] average = rep_row_vector(1.0 / K, K);
@@ -40,19 +45,17 @@ parameters {
   row_vector[S] sigma_raw;
   matrix[K, P] raw;
   // As with sigma, these may take either sign.
-  matrix[J ? 1 : K, T] own_sd_raw;
-  matrix[J, T] shared_sd_raw;
+  matrix[H ? 1 : K, T] own_sd_raw;
+  matrix[H, T] shared_sd_raw;
   matrix[K, G] d_raw;
-  matrix[J, G] c_raw;
+  matrix[H, G] c_raw;
 }
 transformed parameters {
-  row_vector[M] mu;
-  row_vector[S] sigma;
+  #include include/community.stan
   matrix[K, P] coefficients;
   matrix[K, G] u;
   {
     #include include/levels.stan
-    #include include/community.stan
 
     // The data cannot tell the coefficients from the part of u that mimics them, so the
     // coordinates are those of their sum. That shear has no Jacobian.
@@ -60,9 +63,9 @@ transformed parameters {
     mu -= average * mimicked * pooled';
 
     // coefficients[k] ~ normal(mu, sigma) if pooled, else normal(0, coefficient_sd)
-    row_vector[P] location = mu * pooled;
+    matrix[K, P] locations = diag_post_multiply(ones, mu * pooled);
     row_vector[P] scale = sigma * shares + unpooled_sd;
-    matrix[K, P] slope = pull - information .* (diag_post_multiply(ones, location) + mimicked);
+    matrix[K, P] slope = curvature .* (locations + mimicked) + pull;
     #include include/coefficients.stan
   }
 }
@@ -71,18 +74,43 @@ model {
   sigma ~ cauchy(0, sd_scale);
   target += -0.5 * (sum(square(own_sd_raw)) + sum(square(shared_sd_raw))) / square(random_sd_scale);
 
-  #include include/logits.stan
-  may_overflow = may_overflow || dot_self(rows_dot_self(u)) > level_bound;
-  for (t in 1 : T_psi) {
-    logits[ : , 1 : C] += u[ : , class_level[t]];
+  // As in likelihood.stan, with u added to the logits.
+  int is_huge = sum(square(square(u))) > level_bound;
+  if (N && !is_huge && dot_self(square(square(rows_dot_self(coefficients)))) < product_bound) {
+    matrix[K, N] eta = coefficients[ : , 1 : P_psi] * x;
+    for (t in 1 : T_psi) {
+      eta += u[ : , unit_level[t]];
+    }
+    matrix[K, N] odds = exp(eta);
+    matrix[K, P - P_psi] alpha = coefficients[ : , P_psi + 1 : P];
+    matrix[K, Q] q;
+    for (j in 1 : J) {
+      matrix[K, Q] nu = alpha * w[j];
+      for (t in 1 : T - T_psi) {
+        nu += diag_post_multiply(u[ : , visit_level[j, t]], is_made[j]);
+      }
+      if (j == 1) {
+        q = exp(nu) + 1;
+      } else {
+        q = fma(q, exp(nu), q);
+      }
+    }
+    target += sum(level_detections .* u);
+    #include include/by_unit.stan
+  } else {
+    int may_overflow = is_huge || sum(square(coefficients)) > overflow_bound;
+    matrix[K, C + V] logits = coefficients * covariates;
+    for (t in 1 : T_psi) {
+      logits[ : , 1 : C] += u[ : , class_level[t]];
+    }
+    for (t in 1 : T - T_psi) {
+      logits[ : , C + 1 : C + V] += u[ : , slot_level[t]];
+    }
+    target += sum(level_linear .* u);
+    #include include/by_class.stan
   }
-  for (t in 1 : T - T_psi) {
-    logits[ : , C + 1 : C + V] += u[ : , slot_level[t]];
-  }
-  target += sum(level_linear .* u);
-  #include include/likelihood.stan
 }
 generated quantities {
-  matrix[J ? 1 : K, T] own_sd = abs(own_sd_raw);
-  matrix[J, T] shared_sd = abs(shared_sd_raw);
+  matrix[H ? 1 : K, T] own_sd = abs(own_sd_raw);
+  matrix[H, T] shared_sd = abs(shared_sd_raw);
 }

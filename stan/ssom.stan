@@ -18,11 +18,17 @@ parameters {
   matrix[K, P] raw;
 }
 transformed parameters {
-  matrix[K, P] coefficients = spread .* (raw * mixing) + centre;
+  matrix[K, P] coefficients;
+  {
+    matrix[K, P] mixed = raw * mixing;
+    if (A) {
+      #include include/ridge.stan
+    }
+    coefficients = spread .* mixed + centre;
+  }
 }
 model {
   // coefficients ~ normal(0, coefficient_sd), which Stan does not offer for a matrix
   target += -0.5 * sum(square(coefficients)) / square(coefficient_sd);
-  #include include/logits.stan
   #include include/likelihood.stan
 }

@@ -77,7 +77,7 @@ def approximate(
         information = np.maximum(1 / variance - precision, np.abs(slope) / FARTHEST_PEAK)
         pull = information * mode + slope
         if pooled.any():
-            mu[pooled], sigma_centre, sigma_spread = _community(
+            mu[pooled], sigma_centre, sigma_spread = community(
                 information[:, pooled], pull[:, pooled], shares, priors
             )
             lifted = sigma_centre + sparse * SIGMA_LIFT * sigma_spread
@@ -85,21 +85,19 @@ def approximate(
 
     spread = np.sqrt(variance)
     correlation = (covariance / spread[:, :, None] / spread[:, None, :]).mean(axis=0)
-    on_mu = (np.diag(precision) - covariance * np.outer(precision, precision)).sum(axis=0)
-    mu_precision = on_mu[np.ix_(pooled, pooled)] + np.eye(pooled.sum()) / priors.mean_sd**2
     trust = np.where(pooled, information / (information + sparse * WEAK_INFORMATION), 1)
     return Approximation(
         information=trust * information,
         pull=trust * pull,
-        mixing=_power(correlation, 0.5),
+        mixing=power(correlation, 0.5),
         mu_centre=mu[pooled],
-        mu_spread=(1 + sparse * MU_WIDENING) * _power(mu_precision, -0.5),
+        mu_spread=(1 + sparse * MU_WIDENING) * mu_spread(covariance, precision, pooled, priors),
         sigma_centre=sigma_centre,
         sigma_spread=(1 + sparse * SIGMA_WIDENING) * sigma_spread,
     )
 
 
-def _community(
+def community(
     information: Array, pull: Array, shares: Array, priors: Priors
 ) -> tuple[Array, Array, Array]:
     """Each mu's mean, and each asinh(sigma)'s mean and sd, by summing over a grid of sigmas."""
@@ -124,6 +122,15 @@ def _community(
     return (weight @ shares * mu).sum(axis=0), centre, np.sqrt((weight * squares).sum(axis=0))
 
 
-def _power(symmetric: Array, exponent: float) -> Array:
+def mu_spread(covariance: Array, precision: Array, pooled: Array, priors: Priors) -> Array:
+    """A square root of the means' covariance, from the species' own and their prior's."""
+    values, vectors = np.linalg.eigh(
+        np.diag(precision) - covariance * np.outer(precision, precision)
+    )
+    told = (vectors * np.maximum(values, 0)[:, None] @ vectors.mT).sum(axis=0)
+    return power(told[np.ix_(pooled, pooled)] + np.eye(pooled.sum()) / priors.mean_sd**2, -0.5)
+
+
+def power(symmetric: Array, exponent: float) -> Array:
     values, vectors = np.linalg.eigh(symmetric)
-    return vectors * values**exponent @ vectors.T
+    return vectors * values[..., None, :] ** exponent @ vectors.mT

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from occstan.inference import jags, stan
-from occstan.inference.chains import ChainEnds, Chains
-from occstan.inference.sampler import Engine, Sampler
+from occstan.inference.chains import ChainEnds, Chains, Health
+from occstan.inference.sampler import Engine, Sampler, next_seed
 from occstan.inference.toolchain.build import build_programs
 from occstan.inference.toolchain.cmdstan import find_toolchain
 from occstan.model.dataset import Dataset
@@ -45,11 +45,6 @@ def sample(
     return stan.sample(model, data, sampler, seed, cores=cores, after=after[0] if after else None)
 
 
-def next_seed(seed: int, *purpose: int) -> int:
-    """A seed for a further run, unrelated to `seed` and to those for other purposes."""
-    return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1)[0])
-
-
 def _sample_groups(
     model: Model, data: Dataset, sampler: Sampler, seed: int, cores: int, after: Sequence[ChainEnds]
 ) -> Chains:
@@ -74,6 +69,5 @@ def _sample_groups(
         if "community" not in parts[0].draws.dimensions(key):
             order = np.argsort(np.concatenate([members for _, members in having]))
             arrays[key] = arrays[key].take(order, axis=2)
-    divergences = sum(part.divergences for part in parts)
     ends = tuple(end for part in parts for end in part.ends)
-    return Chains(Draws(arrays), divergences, ends, sum(part.gradients for part in parts))
+    return Chains(Draws(arrays), Health.total([part.health for part in parts]), ends)

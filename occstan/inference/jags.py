@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from occstan import progress
 from occstan.errors import InputError, SamplingError, SetupError
 from occstan.inference.chains import Chains
 from occstan.inference.sampler import Sampler
@@ -36,6 +38,7 @@ INSTALL = "Install JAGS 4 (https://mcmc-jags.sourceforge.io) and put `jags` on t
 MODEL_FILE = Path(__file__).with_name("occupancy.jags")
 # Each chain holds nodes for every record: at this size 2 GB, and the default run takes many hours.
 MOST_RECORDS = 1_000_000
+UPDATES = 50
 # jagsUI loads the glm module, and adapts for at least 100 iterations and at most 10,000.
 # by(0) hides the progress bar, but crashes `autoadapt`.
 SCRIPT = """\
@@ -47,9 +50,9 @@ parameters in inits{chain}.R
 initialize
 adapt 100, by(0)
 autoadapt 9900, by(100)
-update {warmup}, by(0)
+{warmup}
 {monitors}
-update {iterations}, by(0)
+{iterations}
 coda *, stem(draws{chain}-)
 exit
 """
@@ -104,13 +107,15 @@ def sample(model: Model, data: Dataset, sampler: Sampler, seed: int, *, cores: i
             (folder / f"inits{chain}.R").write_text(_initial_values(model, data, rng))
             script = SCRIPT.format(
                 chain=chain,
-                warmup=sampler.warmup,
+                warmup=_updates(sampler.warmup),
                 monitors="\n".join(f"monitor {node}, thin({sampler.thin})" for node in monitored),
-                iterations=sampler.draws * sampler.thin,
+                iterations=_updates(sampler.draws * sampler.thin),
             )
             (folder / f"chain{chain}.txt").write_text(script)
         commands = [[program, f"chain{chain}.txt"] for chain in range(sampler.chains)]
-        run_all(commands, folder, cores=cores, timeout=sampler.timeout, env=environment)
+        run_all(
+            commands, folder, cores=cores, timeout=sampler.timeout, env=environment, follow=_count
+        )
         chains = [_read_coda(folder, chain, sampler.draws) for chain in range(sampler.chains)]
 
     # JAGS runs through a matrix column by column.
@@ -120,6 +125,20 @@ def sample(model: Model, data: Dataset, sampler: Sampler, seed: int, *, cores: i
         for node, rows in monitored.items()
     }
     return Chains(as_draws(model, nodes))
+
+
+def _updates(iterations: int) -> str:
+    """In parts, since JAGS answers each with a line, and its own bar has no line ends."""
+    sizes = np.diff([*range(0, iterations, iterations // UPDATES + 1), iterations])
+    return "\n".join(f"update {size}, by({size})" for size in sizes)
+
+
+def _count(lines: Iterable[bytes]) -> Iterator[bytes]:
+    for line in lines:
+        if found := re.search(rb"Updating (\d+)", line):
+            progress.advance(int(found[1]))
+        elif not line.startswith((b"*", b"-")):
+            yield line
 
 
 @cache

@@ -32,7 +32,7 @@ def maximise(model: Model, data: Dataset) -> tuple[Array, Array, Array]:
     log_likelihood = np.empty(len(estimate))
     for k, detections in enumerate(data.detections):
         own = replace(data, detections=detections[None])
-        values = stan_data(alone, own)
+        values = stan_data(alone, own, ridges=False)
         # The prior still sets the start and the step lengths, but not the answer.
         information = values["information"] + model.priors.coefficient_sd**-2
         with workspace() as folder, disable_logging():

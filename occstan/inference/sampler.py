@@ -2,6 +2,7 @@
 
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 Engine = Literal["stan", "jags"]
@@ -29,6 +30,10 @@ class Sampler(BaseModel):
     max_depth: int = Field(default=10, ge=3, le=15)
     timeout: float | None = Field(default=None, gt=0)
 
+    @property
+    def iterations(self) -> int:
+        return self.chains * (self.warmup + self.draws * self.thin)
+
     def but(self, **changes: float) -> Self:
         return self.model_copy(update=changes)
 
@@ -36,7 +41,12 @@ class Sampler(BaseModel):
         """Stan must then learn the scale of each effect, and may need more steps."""
         if self.engine != "stan":
             return self
-        return self.but(warmup=self.warmup + 150, max_depth=max(self.max_depth, 8))
+        return self.but(warmup=max(self.warmup, 150), max_depth=max(self.max_depth, 8))
+
+
+def next_seed(seed: int, *purpose: int) -> int:
+    """A seed for a further run, unrelated to `seed` and to those for other purposes."""
+    return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1)[0])
 
 
 FIT_SAMPLERS: dict[Engine, Sampler] = {

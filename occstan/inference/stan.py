@@ -5,23 +5,35 @@ would take longer than a study's fits do.
 """
 
 import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from occstan import progress
 from occstan.errors import SamplingError
-from occstan.inference.chains import ChainEnds, Chains
-from occstan.inference.sampler import Sampler
+from occstan.inference.chains import ChainEnds, Chains, Health
+from occstan.inference.sampler import Sampler, next_seed
 from occstan.inference.stan_data import stan_data
+from occstan.inference.stan_output import read_output
 from occstan.inference.toolchain.build import program
 from occstan.inference.toolchain.process import run_all, workspace
-from occstan.model.arrays import Array
+from occstan.inference.walls import with_walls
 from occstan.model.dataset import Dataset
 from occstan.model.model import Model
 from occstan.model.vectors import as_draws
 
 PROGRAMS = ("ssom", "msom", "hybrid", "random")
+# The first part of the draws shows what the coordinates missed, if it has enough of them.
+PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.15, 300
+# Iterations that find the step size again once the metric has changed.
+RETUNING = 30
+# A coordinate that was meant to have a variance of 1 keeps that, unless the pilot shows this much.
+TOO_WIDE = 1.5
+ITERATION, REFRESH = re.compile(rb"Iteration: +(\d+)"), 50
 
 
 def program_name(model: Model) -> str:
@@ -38,92 +50,123 @@ def sample(
     after: ChainEnds | None = None,
 ) -> Chains:
     """Run new chains, or carry on those that ended at `after`."""
-    chains = np.arange(sampler.chains) + 1
-    # A chain's random numbers depend on its number, not on which process runs it.
-    batches = np.array_split(chains, min(cores, sampler.chains))
-    commands = [_command(model, sampler, seed, batch.tolist(), after) for batch in batches]
-    values = after.data if after else stan_data(model, data)
-    metric = after.metric if after else None
-    with workspace() as folder:
-        write_json(folder / "data.json", values)
-        # CmdStan would read a name that starts with a digit as a radius for random starts.
-        for chain, position in enumerate(after.positions if after else [], 1):
-            write_json(folder / f"chain{chain}.json", position)
-        if metric is not None:
-            write_json(folder / "metric.json", {"inv_metric": metric})
-        for log in run_all(commands, folder, cores=cores, timeout=sampler.timeout):
-            # CmdStan gives up at this point with no error code.
-            if failure := log.partition("Exception initializing step size.")[2].strip():
-                raise SamplingError(f"Stan found no step size: {failure}")
-        output, positions = _read([folder / f"chain{chain}.csv" for chain in chains], sampler.draws)
-        if learnt := sorted(folder.glob("chain*_metric.json")):
-            metric = np.mean([json.loads(path.read_bytes())["inv_metric"] for path in learnt], 0)
+    if after:
+        return _Launch(model, after.data, sampler, seed, cores, after).run()
+    whole = _Launch(model, stan_data(model, data), sampler, seed, cores)
+    first = round(PILOT_SHARE * sampler.draws)
+    if first * sampler.chains < FEWEST_PILOT_DRAWS:
+        return whole.run()
 
-    if model.communities:
-        output |= {"mu": output["mu"][:, :, None], "sigma": np.abs(output["sigma"])[:, :, None]}
-    elif model.random:
-        output["lone_sd"] = output.pop("own_sd")
-    ends = ChainEnds(values, positions, float(np.median(output["stepsize__"][:, -1])), metric)
-    divergences = int(output["divergent__"].sum())
-    gradients = int(output["n_leapfrog__"].sum(dtype=float))
-    return Chains(as_draws(model, output), divergences, (ends,), gradients)
+    # Some species have two modes, and random effects have scales that only draws can show.
+    learns = bool(whole.values["A"] or model.random)
+    launch = replace(whole, sampler=sampler.but(draws=first), learns=learns)
+    pilot = launch.run()
+    if walls := with_walls(model, whole.values, pilot):
+        why = "The species may differ very widely, so the chains start again in other coordinates."
+        progress.go_on(launch.sampler.iterations, why)
+        pilot = replace(launch, values=walls).run()
+    (ends,) = pilot.ends
+    rest = sampler.but(draws=sampler.draws - first, warmup=RETUNING)
+    progress.advance(0, sampler.chains * RETUNING * learns)
+    more = _Launch(model, ends.data, rest, next_seed(seed, 2), cores, ends, retunes=learns)
+    return pilot.followed_by(more.run())
 
 
 def write_json(path: Path, values: dict[str, Any]) -> None:
     path.write_text(json.dumps(values, default=lambda array: array.tolist()), encoding="ascii")
 
 
-def _command(
-    model: Model, sampler: Sampler, seed: int, chains: list[int], after: ChainEnds | None
-) -> list[str]:
-    def files(suffix: str) -> str:
-        return ",".join(f"chain{chain}{suffix}" for chain in chains)
+@dataclass(frozen=True, eq=False)
+class _Launch:
+    """One run of the executable for each core.
 
-    # The coefficients' coordinates are already scaled, and a learnt metric did worse, so without
-    # random effects warm-up tunes the step size alone. A larger t0 damps its first steps.
-    warmup = f"num_warmup={sampler.warmup} adapt delta={sampler.adapt_delta} t0=40"
-    metric, step, init = "diag_e" if model.random else "unit_e", 0.3, "1"
-    if after:
-        warmup, step, init = "num_warmup=0 adapt engaged=0", after.step_size, files(".json")
-        metric += " metric_file=metric.json" * (after.metric is not None)
-    elif model.random:
-        warmup += " save_metric=1"
-    arguments = f"""
-        sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}
-            thin={sampler.thin} {warmup}
-            algorithm=hmc engine=nuts max_depth={sampler.max_depth}
-            metric={metric} stepsize={step:.5g}
-        id={chains[0]} data file=data.json init={init} random seed={seed}
-        output file={files(".csv")} refresh=0 sig_figs=5
+    Attributes:
+        learns: leave the draws' own variances as the metric to go on with.
+        retunes: find a new step size before going on from `after`.
     """
-    return [str(program(program_name(model))), *arguments.split()]
+
+    model: Model
+    values: dict[str, Any]
+    sampler: Sampler
+    seed: int
+    cores: int
+    after: ChainEnds | None = None
+    learns: bool = False
+    retunes: bool = False
+
+    def run(self) -> Chains:
+        model, sampler, after = self.model, self.sampler, self.after
+        chains = np.arange(sampler.chains) + 1
+        # A chain's random numbers depend on its number, not on which process runs it.
+        batches = np.array_split(chains, min(self.cores, sampler.chains))
+        commands = [self._command(batch.tolist()) for batch in batches]
+        metric = after.metric if after else None
+        with workspace() as folder:
+            write_json(folder / "data.json", self.values)
+            # CmdStan would read a name that starts with a digit as a radius for random starts.
+            for chain, position in enumerate(after.positions if after else [], 1):
+                write_json(folder / f"chain{chain}.json", position)
+            if metric is not None:
+                write_json(folder / "metric.json", {"inv_metric": metric})
+            limits: dict[str, Any] = {"cores": self.cores, "timeout": sampler.timeout}
+            for log in run_all(commands, folder, follow=_count_iterations, **limits):
+                # CmdStan gives up at this point with no error code.
+                if failure := log.partition("Exception initializing step size.")[2].strip():
+                    raise SamplingError(f"Stan found no step size: {failure}")
+            paths = [folder / f"chain{chain}.csv" for chain in chains]
+            output, positions, raw = read_output(paths, sampler.draws, self.learns)
+            learnt = [json.loads(path.read_bytes()) for path in folder.glob("chain*_metric.json")]
+
+        if self.learns:
+            # Within chains, since they may differ in the sign of a standard deviation.
+            variance = np.mean([each.var(axis=0) for each in raw], axis=0)
+            metric = np.where((variance > TOO_WIDE) | bool(model.random), variance, 1)
+        elif learnt:
+            metric = np.sort([each["inv_metric"] for each in learnt], axis=0).mean(axis=0)
+        if model.communities:
+            output |= {"mu": output["mu"][:, :, None], "sigma": np.abs(output["sigma"])[:, :, None]}
+        elif model.random:
+            output["lone_sd"] = output.pop("own_sd")
+        step_size = float(np.median(output["stepsize__"][:, -1]))
+        health = Health.of(output, sampler.max_depth, bool(self.values["W"]))
+        ends = ChainEnds(self.values, positions, step_size, metric)
+        return Chains(as_draws(model, output), health, (ends,))
+
+    def _command(self, chains: list[int]) -> list[str]:
+        def files(suffix: str) -> str:
+            return ",".join(f"chain{chain}{suffix}" for chain in chains)
+
+        # The coefficients' coordinates are already scaled, and a metric learnt in so short a
+        # warm-up is worse than none. A larger t0 damps the first changes of the step size.
+        sampler, after = self.sampler, self.after
+        warmup = f"num_warmup={sampler.warmup} adapt delta={sampler.adapt_delta} t0=40"
+        metric, step, init = "unit_e", 0.3, "1"
+        if after:
+            # With the whole of warm-up as its last stage, Stan leaves the metric as it is.
+            again = f"{warmup} init_buffer=0 window=0 term_buffer={sampler.warmup}"
+            warmup = again if self.retunes else "num_warmup=0 adapt engaged=0"
+            metric = metric if after.metric is None else "diag_e metric_file=metric.json"
+            step, init = after.step_size, files(".json")
+        elif self.model.random:
+            metric, warmup = "diag_e", f"{warmup} save_metric=1"
+        arguments = f"""
+            sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}
+                thin={sampler.thin} {warmup}
+                algorithm=hmc engine=nuts max_depth={sampler.max_depth}
+                metric={metric} stepsize={step:.5g}
+            id={chains[0]} data file=data.json init={init} random seed={self.seed}
+            output file={files(".csv")} refresh={REFRESH * progress.is_watched()} sig_figs=5
+        """
+        return [str(program(program_name(self.model))), *arguments.split()]
 
 
-def _read(paths: list[Path], draws: int) -> tuple[dict[str, Array], list[dict[str, Array]]]:
-    """The results by name, with chain and draw first, and each chain's last raw parameters."""
-    positions = []
-    for chain, path in enumerate(paths):
-        with path.open("rb") as file:
-            header, *rows = [line for line in file if line[:1] != b"#"] or [b""]
-        if len(rows) != draws or rows[-1].count(b",") != header.count(b","):
-            raise OSError("Stan's output was cut short")
-        if chain == 0:
-            columns = np.array(header.decode().strip().split(","))
-            is_raw = np.strings.find(columns, "raw.") >= 0
-            kept = np.flatnonzero(~is_raw).tolist()
-            values = np.empty((len(paths), draws, len(kept)), dtype=np.float32)
-        values[chain] = np.loadtxt(rows, np.float32, delimiter=",", usecols=kept)
-        positions.append(_by_name(columns[is_raw], np.loadtxt(rows[-1:], delimiter=",")[is_raw]))
-    return _by_name(columns[~is_raw], values), positions
-
-
-def _by_name(columns: Array, values: Array) -> dict[str, Array]:
-    """Cut the last axis into variables, without copying. Stan writes a matrix column by column."""
-    found, end = {}, len(columns)
-    while end:
-        name, *indices = columns[end - 1].split(".")
-        shape = [int(index) for index in reversed(indices)]
-        start = end - int(np.prod(shape))
-        array = values[..., start:end].reshape(*values.shape[:-1], *shape)
-        found[name], end = array.mT if len(shape) == 2 else array, start
-    return found
+def _count_iterations(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """A process runs its chains in turn, and counts each from 1."""
+    last = 0
+    for line in lines:
+        if found := ITERATION.search(line):
+            reached = int(found[1])
+            progress.advance(reached - last * (reached > last))
+            last = reached
+        else:
+            yield line

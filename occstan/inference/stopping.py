@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from occstan.inference.chains import Chains
+from occstan import progress
+from occstan.inference.chains import Chains, Health
 from occstan.inference.diagnostics import gelman_rubin
-from occstan.inference.engines import next_seed, sample
+from occstan.inference.engines import sample
 from occstan.inference.run import Run
-from occstan.inference.sampler import Sampler
+from occstan.inference.sampler import Sampler, next_seed
 from occstan.model.dataset import Dataset
+from occstan.model.labels import MODEL_LABELS
 from occstan.model.model import Model
-from occstan.model.reported import COMMUNITY_KINDS
+from occstan.words import count
 
 
 @dataclass(frozen=True)
@@ -22,23 +24,30 @@ class Standard:
     """What Stan's draws must reach. JAGS runs as it is told to, as the published study did.
 
     Attributes:
-        strict: judge every quantity and its tails, and after a divergence start again with
+        strict: judge every quantity and its tails, and after divergences start again with
             smaller steps. Otherwise judge the bulk of the effects, and then of the community.
-        community_ess: what the community's means and standard deviations need.
+        community_ess: what the community's means and standard deviations need, if not `strict`.
         retries: how many times the chains may go on or start again, for each judgement.
-        longest: chains are not thinned past this many times the iterations asked for.
+        longest: chains do not go on past this many times the iterations asked for.
     """
 
     rhat: float
     ess: float
-    community_ess: float
     strict: bool
     retries: int
     longest: int
+    community_ess: float = 0
+
+    def of_logits(self, health: Health) -> tuple[float, float]:
+        """The R-hat and ESS that coefficients and the community's parameters need."""
+        return (max(self.rhat, WIDE_RHAT), WIDE_ESS) if health.is_wide else (self.rhat, self.ess)
 
 
-FIT_STANDARD = Standard(rhat=1.01, ess=400, community_ess=400, strict=True, retries=3, longest=64)
+FIT_STANDARD = Standard(rhat=1.01, ess=400, strict=True, retries=4, longest=64)
 STUDY_STANDARD = Standard(rhat=1.1, ess=400, community_ess=100, strict=False, retries=3, longest=32)
+# In a very wide community the logits wander in a tail so far out that no probability moves with
+# them. `experiments/sparse.py` shows that effects are right with these, and rare divergences.
+WIDE_RHAT, WIDE_ESS = 1.05, 100
 # Estimates of ESS are noisy, so a study's fit does not wait for its very last effects.
 STRAGGLERS = 0.1
 MOST_GROWTH = 4
@@ -71,9 +80,21 @@ def sample_to_standard(
                 break
             seed, (kept, sampler) = next_seed(seed, 1, retry), step
             rest = sampler.but(draws=sampler.draws - kept.draws.shape[1]) if kept else sampler
+            _announce(run, rest, kept)
             more = sample(model, data, rest, seed, cores=cores, after=kept.ends if kept else ())
             run = Run.of(model, data, sampler, kept.followed_by(more) if kept else more)
     return run
+
+
+def _announce(run: Run, rest: Sampler, kept: Chains | None) -> None:
+    label, parts = MODEL_LABELS[run.model.name], len(run.chains.ends)
+    if kept:
+        more = parts * rest.but(warmup=0).iterations
+        why = f"Some estimates have not settled, so the chains go on for {more:,} more iterations."
+    else:
+        more, diverged = parts * rest.iterations, count(run.chains.divergences, "step")
+        why = f"{diverged} diverged, so the chains start again with smaller steps."
+    progress.go_on(more, f"{label}: {why}")
 
 
 def _judge_effects(run: Run, standard: Standard) -> float:
@@ -89,20 +110,22 @@ def _judge_community(run: Run, standard: Standard) -> float:
 
 
 def _judge_all(run: Run, standard: Standard) -> float:
-    judged = pd.concat([run.summary, pd.DataFrame(run.effect_summary)])
-    ess, rhat = judged[["ess_bulk", "ess_tail"]].min(axis=1), judged["rhat"].max()
-    total = run.sampler.chains * run.sampler.draws
+    def shortfall(table: pd.DataFrame, rhat: float, ess: float) -> float:
+        fewest = table[["ess_bulk", "ess_tail"]].min().min()
+        return float(np.fmax(ess / fewest, (table["rhat"].max() - 1) / (rhat - 1)))
+
+    needs = [(standard.rhat, standard.ess), standard.of_logits(run.chains.health)]
     # No amount of care gives a short run the effective draws of a long one.
-    if total < 2 * standard.ess:
-        return float(max(total / 4 / ess.min(), (rhat - 1) / 0.1))
-    needed = np.where(judged["kind"].isin(COMMUNITY_KINDS), standard.community_ess, standard.ess)
-    return float(max((needed / ess).max(), (rhat - 1) / (standard.rhat - 1)))
+    if (total := run.sampler.chains * run.sampler.draws) < 2 * standard.ess:
+        needs = [(1.1, total / 4)] * 2
+    tables = pd.DataFrame(run.effect_summary), run.summary
+    return max(shortfall(x, *need) for x, need in zip(tables, needs, strict=True) if len(x))
 
 
 def _lengthen(run: Run, shortfall: float, room: int) -> Next:
-    if shortfall <= 1:
+    if shortfall <= 1 or room < 2:
         return None
-    growth = min(1.15 * shortfall, MOST_GROWTH)
+    growth = min(1.15 * shortfall, MOST_GROWTH, room)
     return run.chains, run.sampler.but(draws=round(run.sampler.draws * growth))
 
 
@@ -114,12 +137,11 @@ def _thin(run: Run, shortfall: float, room: int) -> Next:
 
 
 def _restart_or_thin(run: Run, shortfall: float, room: int) -> Next:
-    if not run.chains.divergences:
+    if not run.chains.health.diverges:
         return _thin(run, shortfall, room)
     old = run.sampler
-    thin, delta = old.thin * _stride(shortfall, room), 1 - (1 - old.adapt_delta) / 5
-    return None, old.but(warmup=2 * old.warmup, thin=thin, adapt_delta=delta)
+    return None, old.but(warmup=2 * old.warmup, adapt_delta=1 - (1 - old.adapt_delta) / 3)
 
 
 def _stride(shortfall: float, room: int) -> int:
-    return min(math.ceil(1.3 * shortfall), MOST_GROWTH, room)
+    return min(math.ceil(1.2 * shortfall), MOST_GROWTH, room)

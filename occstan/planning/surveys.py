@@ -15,7 +15,8 @@ from occstan.model.effects import treatment_effects
 from occstan.model.model import Model, ModelName
 from occstan.model.simulate import simulate_detections
 from occstan.planning.species import TrueSpecies
-from occstan.study.dispatch import progress_bar, run_jobs
+from occstan.progress import progress_bar
+from occstan.study.dispatch import run_jobs
 from occstan.study.jobs import Job, prepare_worker
 from occstan.study.replicate import MEAN_EFFECT, Fitting, Replicate
 from occstan.study.settings import TIMEOUTS

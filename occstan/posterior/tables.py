@@ -27,7 +27,7 @@ def effect_labels(model: Model, survey: Survey) -> pd.DataFrame:
 
 def effect_table(run: Run, survey: Survey) -> pd.DataFrame:
     table = effect_labels(run.model, survey).assign(**run.effect_summary)
-    return to_the_end(_marked(table, run), "contrast")
+    return to_the_end(_marked(table, run, FIT_STANDARD.rhat, FIT_STANDARD.ess), "contrast")
 
 
 def coefficient_table(run: Run, survey: Survey) -> pd.DataFrame:
@@ -37,7 +37,7 @@ def coefficient_table(run: Run, survey: Survey) -> pd.DataFrame:
     table = table.drop(columns="subject").assign(species=names)[
         ["species", *table.columns.drop("subject")]
     ]
-    return to_the_end(_marked(table, run), "scale")
+    return to_the_end(_marked(table, run, *FIT_STANDARD.of_logits(run.chains.health)), "scale")
 
 
 def subject_names(model: Model, survey: Survey, quantities: pd.DataFrame) -> list[str]:
@@ -83,8 +83,7 @@ def to_the_end(table: pd.DataFrame, column: str) -> pd.DataFrame:
     return table[[*table.columns.drop(column), column]] if column in table else table
 
 
-def _marked(table: pd.DataFrame, run: Run) -> pd.DataFrame:
+def _marked(table: pd.DataFrame, run: Run, rhat: float, ess: float) -> pd.DataFrame:
     """With the marks of failed diagnostics."""
-    ess = np.minimum(table["ess_bulk"], table["ess_tail"])
-    converged = (table["rhat"] <= FIT_STANDARD.rhat) & (ess >= FIT_STANDARD.ess)
+    converged = (table["rhat"] <= rhat) & (np.minimum(table["ess_bulk"], table["ess_tail"]) >= ess)
     return table.assign(converged=converged, divergences=run.chains.divergences)

@@ -5,7 +5,7 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import Self
 
-from occstan import __version__
+from occstan import __version__, progress
 from occstan.inference import engines
 from occstan.inference.sampler import Sampler
 from occstan.inference.stan import program_name
@@ -41,6 +41,7 @@ class Plan:
     sampler: Sampler
     seed: int
     cores: int
+    shows_progress: bool
 
     @classmethod
     def check(cls, survey: Survey, options: FitOptions) -> Self:
@@ -51,7 +52,7 @@ class Plan:
         data = Dataset.of(base, survey)
         sampler = request.choose_sampler(base, data, options.sampler, options.engine, options.draws)
         seed, cores = request.choose_seed(options.seed), request.choose_cores(options.cores)
-        return cls(survey, base, data, groups, sampler, seed, cores)
+        return cls(survey, base, data, groups, sampler, seed, cores, options.progress)
 
     def model(self, name: str | None, groups: Groups | None = None) -> Model:
         return self.base.pooled_as(request.choose_model(name, self.base, groups), groups)
@@ -75,8 +76,10 @@ class Plan:
             request.require_room(model, data, self.sampler)
         logger.info("%s", describe(self.base, self.survey))
         engines.prepare(self.sampler.engine, [program_name(each) for each, _ in wanted])
-        # Cores that one model's chains would leave idle go to the other models.
-        fits = side_by_side(self._sample, wanted, self.cores // self.sampler.chains)
+        runs = sum(len(each.groups.names) if each.groups else 1 for each, _ in wanted)
+        with progress.watching("Iterations", runs * self.sampler.iterations, self.shows_progress):
+            # Cores that one model's chains would leave idle go to the other models.
+            fits = side_by_side(self._sample, wanted, self.cores // self.sampler.chains)
         for fit in fits:
             if fit.sampling_problem:
                 warnings.warn(fit.sampling_problem, SamplingWarning, stacklevel=4)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.inference.chains import Chains
+from occstan.inference.chains import Chains, Health
 from occstan.inference.run import Run
 from occstan.inference.sampler import Sampler
 from occstan.model.dataset import Dataset
@@ -18,6 +18,8 @@ from occstan.survey.survey import Survey
 
 FRAMES = ("species", "sites", "visits")
 STORED_FILES = ("arrays.npz", "survey.npz", *(f"survey-{name}.parquet" for name in FRAMES))
+# Each field's name in a record. Format 1 has only the divergences.
+HEALTH = {name: name for name in Health._fields} | {"draws": "written"}
 # What is saved beside the survey: plain values, and arrays.
 Contents = tuple[Record, dict[str, Any]]
 
@@ -75,7 +77,7 @@ def run_contents(run: Run) -> Contents:
     record = {
         "model": run.model.record(),
         "sampler": run.sampler.model_dump(),
-        "divergences": int(run.chains.divergences),
+        **{name: getattr(run.chains.health, field) for field, name in HEALTH.items()},
     }
     arrays = {name: run.draws[key] for key, name in array_names(run.model).items()}
     return record, arrays | {"effects": run.effects}  # Slow to compute again if units all differ.
@@ -84,7 +86,8 @@ def run_contents(run: Run) -> Contents:
 def restore_run(survey: Survey, record: Record, arrays: dict[str, Any]) -> Run:
     model = Model.from_record(record["model"])
     draws = Draws({key: arrays[name] for key, name in array_names(model).items()})
-    sampler, chains = Sampler(**record["sampler"]), Chains(draws, record["divergences"])
+    health = Health(**{field: record[name] for field, name in HEALTH.items() if name in record})
+    sampler, chains = Sampler(**record["sampler"]), Chains(draws, health)
     return Run(model, Dataset.of(model, survey), sampler, chains, arrays["effects"])
 
 

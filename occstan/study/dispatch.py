@@ -1,21 +1,14 @@
-"""Keeping workers supplied with jobs, and showing how far they have got."""
+"""Keeping workers supplied with jobs."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
-from datetime import timedelta
-
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from occstan.errors import OccstanError
 from occstan.study.jobs import Job, Tables, run_job
 from occstan.study.workers import Workers
 
 MOST_DEATHS = 3
-LOG_SECONDS = 60
 
 
 def run_jobs(
@@ -58,32 +51,3 @@ def run_jobs(
             # The other jobs are finished, or still safe with a cluster's other workers.
             lost = [f for f in running if f.done() and (f.cancelled() or f.exception())]
             again.extend(map(running.pop, lost))
-
-
-@contextmanager
-def progress_bar(
-    label: str, total: int, done: int = 0, show: bool = True
-) -> Iterator[Callable[..., None]]:
-    """Give `advance(count, more=0)`, which counts finished work and adds `more` to the total.
-
-    A log file gets a line a minute, not a bar.
-    """
-    console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    started = logged = time.monotonic()
-    new = 0
-
-    def advance(count: int, more: int = 0) -> None:
-        nonlocal logged, new, total
-        new, total = new + count, total + more
-        bar.update(task, advance=count, total=total)
-        if count and not console.is_terminal and (now := time.monotonic()) - logged > LOG_SECONDS:
-            left = timedelta(seconds=round((now - started) / new * (total - done - new)))
-            console.print(f"{label}: {done + new:,} of {total:,}, {left} left")
-            logged = now
-
-    with Progress(
-        *columns, console=console, refresh_per_second=1, speed_estimate_period=900
-    ) as bar:
-        task = bar.add_task(label, total=total, completed=done)
-        yield advance

@@ -7,9 +7,10 @@ from typing import Any
 
 import loky
 
+from occstan.progress import progress_bar
 from occstan.results.folder import locked
 from occstan.study.backlog import Backlog
-from occstan.study.dispatch import progress_bar, run_jobs
+from occstan.study.dispatch import run_jobs
 from occstan.study.folder import add_run, check_study_folder
 from occstan.study.forecast import Forecast, forecast
 from occstan.study.jobs import prepare_worker

@@ -8,12 +8,25 @@
   int<lower=0> R;                         // 0 if the classes share their slots
   array[R] int<lower=1, upper=C> rounds;  // a round has one slot of each of the first classes
   matrix<lower=0>[R ? 0 : V, C] made;     // one unit's visits in each shared slot
+  matrix<lower=0>[K, R ? V : 0] visits;   // or in each slot of its own
   matrix[P, C + V] covariates;            // of occupancy by class, then of detection by slot
-  matrix<lower=0>[K, C + V] counts;       // units by class, then one unit's visits (or 1) by slot
-  matrix<lower=0>[K, C] detected;         // units at which the species was detected
-  matrix<lower=0>[K, C] undetected;
+  matrix[K, C + V] weights;               // minus the units, then minus the visits where detected
+  matrix<lower=0>[K, C] undetected;       // units at which the species was never detected
   matrix[K, P] linear;                    // covariates, summed over detected units and detections
-  real<lower=0> overflow_bound;           // below it, no part of a logit can pass 350
+  real<lower=0> overflow_bound;           // below it, exp of no logit can overflow
+
+  // The survey again, unit by unit, where that is quicker: see occstan/inference/by_unit.py.
+  int<lower=0> N;                         // units, or 0
+  int<lower=0, upper=N> Q;                // their distinct schedules of visits
+  int<lower=0> J;                         // visits in each, with zeros for those not made
+  int<lower=0, upper=P> P_psi;
+  matrix[P_psi, N] x;
+  array[J] matrix[P - P_psi, Q] w;
+  array[N] int<lower=1, upper=Q> schedule;
+  matrix<lower=0>[K, N] unseen;           // 0 if detected, else 1, halved for each visit not made
+  real padding;                           // what those visits take from the log-likelihood
+  matrix[K, P] detections;                // as `linear`, for detection alone
+  real<lower=0> product_bound;            // below it, no unit's product can overflow
 
   // Priors and pooling.
   real<lower=0> coefficient_sd;
@@ -32,3 +45,17 @@
   matrix[M, M] mu_spread;
   row_vector[S] sigma_centre;
   row_vector<lower=0>[S] sigma_spread;
+
+  // Those that take the place of `mixing` in a larger survey, from occstan/inference/ridge.py.
+  int<lower=0, upper=P - 1> A;            // coordinates across a species' ridge, or 0
+  vector[A ? K : 0] ridge_centre;
+  vector<lower=0>[A ? K : 0] ridge_scale;
+  vector[A ? K : 0] ridge_skew;
+  matrix[A ? K : 0, P] own_centre;
+  matrix[A ? K : 0, P] along;
+  matrix[A ? K : 0, P] bend;
+  array[A] matrix[K, P] across;
+
+  // Those of a community that may be very wide, from occstan/inference/walls.py.
+  int<lower=0, upper=1> W;
+  matrix[W ? K : 0, P] walled;            // 1 where the data say little but the sign, else 0

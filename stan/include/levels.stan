@@ -2,10 +2,10 @@
     //
     // As in coefficients.stan, an effect is in effect centred where its level's data say much, and
     // non-centred where they say little. The deviates are standard normal under the prior.
-    matrix[J ? 1 : K, G] own = own_sd_raw * term_of;
-    matrix[J ? 1 : K, G] own_narrowing = sqrt(level_information .* square(own) + 1);
+    matrix[H ? 1 : K, G] own = own_sd_raw * term_of;
+    matrix[H ? 1 : K, G] own_narrowing = sqrt(level_information .* square(own) + 1);
     matrix[K, G] own_deviate;
-    if (J) {
+    if (H) {
       matrix[1, G] shared = shared_sd_raw * term_of;
       matrix[1, G] relative = shared ./ own_narrowing;
       matrix[1, G] shared_narrowing = sqrt(K * level_information .* square(relative) + 1);
@@ -20,4 +20,4 @@
       own_deviate = d_raw ./ own_narrowing;
       u = own .* own_deviate;
     }
-    jacobian += -0.5 * sum(square(own_deviate)) - (J ? K : 1) * sum(log(own_narrowing));
+    jacobian += -0.5 * sum(square(own_deviate)) - (H ? K : 1) * sum(log(own_narrowing));

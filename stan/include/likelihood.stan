@@ -1,37 +1,17 @@
-  // Needs `logits`, `may_overflow` and `coefficients`. Adds the likelihood, with z summed out.
+  // Needs `coefficients`. Adds the likelihood, in whichever form is quicker and cannot overflow.
   //
-  // A unit's likelihood is psi * prod(p^y * (1 - p)^(1 - y)), plus 1 - psi if no y is 1. With
-  // eta = logit(psi), nu = logit(p), softplus(a) = log(1 + exp(a)) and L the sum of softplus(nu)
-  // over its visits, log(psi) is eta - softplus(eta) and log(1 - p) is -softplus(nu). So it adds
-  //   if detected:  eta - softplus(eta) + sum(y .* nu) - L
-  //   if not:       softplus(eta - L) - softplus(eta)
-  // The parts that are linear in eta and nu are summed beforehand, in `linear`.
-  //
-  // Eigen vectorises exp and log but not log1p_exp, which is kept for when exp could overflow.
-  // Every matrix must stay a struct of arrays, which calling a function of our own would undo.
-  matrix[K, C + V] softplus;
-  if (may_overflow) {
-    softplus = counts .* log1p_exp(logits);
-  } else {
-    softplus = counts .* log(exp(logits) + 1);
-  }
-
-  matrix[K, C] L;
-  if (R == 0) {
-    L = softplus[ : , C + 1 : C + V] * made;
-  } else {
-    L = softplus[ : , C + 1 : 2 * C];
-    int done = 2 * C;
-    for (r in 2 : R) {
-      L[ : , 1 : rounds[r]] += softplus[ : , done + 1 : done + rounds[r]];
-      done += rounds[r];
+  // Every matrix must stay a struct of arrays, which `max` or a function of our own would undo.
+  // So a high power of the species' lengths stands in for the longest.
+  if (N && dot_self(square(square(rows_dot_self(coefficients)))) < product_bound) {
+    matrix[K, P - P_psi] alpha = coefficients[ : , P_psi + 1 : P];
+    matrix[K, N] odds = exp(coefficients[ : , 1 : P_psi] * x);
+    matrix[K, Q] q = exp(alpha * w[1]) + 1;
+    for (j in 2 : J) {
+      q = fma(q, exp(alpha * w[j]), q);
     }
-  }
-
-  target += sum(linear .* coefficients);
-  target += -sum(detected .* L + softplus[ : , 1 : C]);
-  if (may_overflow) {
-    target += sum(undetected .* log1p_exp(logits[ : , 1 : C] - L));
+    #include include/by_unit.stan
   } else {
-    target += sum(undetected .* log(exp(logits[ : , 1 : C] - L) + 1));
+    int may_overflow = sum(square(coefficients)) > overflow_bound;
+    matrix[K, C + V] logits = coefficients * covariates;
+    #include include/by_class.stan
   }

@@ -31,7 +31,7 @@ def test_both_helps_list_every_option(call, command):
     text = pydoc.render_doc(function, renderer=pydoc.plaintext)
     assert [name for name in names if f" {name}: " not in text.split("Args:")[1]] == []
     spelt = {"priors": "prior_mean_sd", "models": "model", "jags_sampler": "jags_draws"}
-    for name in set(names) - {"survey", "sampler"}:
+    for name in set(names) - {"survey", "sampler", "progress"}:
         assert "--" + spelt.get(name, name).replace("_", "-") in flags
 
 

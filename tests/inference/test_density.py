@@ -6,6 +6,7 @@ Nothing here knows the sampler's coordinates: values are read from what Stan its
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.linalg import null_space
 
+from occstan.inference import stan_data as stan_data_module
 from occstan.inference.information import score_and_information
 from occstan.inference.plain import plain_data
 from occstan.inference.stan import program_name, write_json
@@ -30,7 +32,7 @@ from tests.by_hand import PRIORS, awkward_survey
 
 RANDOM = [(), ("plot",), ("observer",), tuple(by_hand.LEVELS)]
 # With these at zero, a fast program's density is that of its priors alone.
-OBSERVED = ("counts", "detected", "undetected", "linear", "level_linear")
+OBSERVED = ("weights", "undetected", "linear", "level_linear", "product_bound")
 PLAIN_PARAMETERS = (
     *("mu", "sigma", "deviate", "shared_sd", "own_sd", "lone_sd"),
     *("shared_deviate", "own_deviate"),
@@ -151,8 +153,23 @@ class Program:
         return self.point({name: row[1 + self.columns[name] - first] for name in self.shapes})
 
 
-def fast(model, data):
-    return Program(program(program_name(model)), stan_data(model, data))
+# Costs that force each form of the likelihood and of the coordinates, where it is possible.
+BY_CLASS = {"COSTS": stan_data_module.COSTS | {"unit": np.inf}}
+BY_UNIT = {"COSTS": stan_data_module.COSTS | {"unit": 0, "scheduled visit": 0}}
+RIDGES = {"RIDGE_COST": 0, "FEW_SITES": 0}
+
+
+def fast(model, data, forced=BY_CLASS):
+    with patch.multiple(stan_data_module, **forced):
+        return Program(program(program_name(model)), stan_data(model, data))
+
+
+def in_coordinates(form, model, data, rng):
+    stan = fast(model, data, BY_UNIT | RIDGES if form == "ridges" else BY_CLASS)
+    assert bool(stan.data["A"]) == (form == "ridges" and not model.random)
+    if form == "walls":
+        stan.data |= {"W": 1, "walled": rng.integers(0, 2, stan.data["pull"].shape)}
+    return stan
 
 
 @pytest.fixture(scope="module")
@@ -200,8 +217,9 @@ def plain_point(stan, model, values):
     return stan.point(values | {"deviate": deviate})
 
 
-def assert_likelihood_is_the_sum_over_z(model, data, rng, scale):
-    stan = fast(model, data)
+def assert_likelihood_is_the_sum_over_z(model, data, rng, scale, forced=BY_CLASS):
+    stan = fast(model, data, forced)
+    assert bool(stan.data["N"]) == (forced is BY_UNIT)
     unobserved = {name: 0 * stan.data[name] for name in OBSERVED if name in stan.data}
     raw = stan.named(stan.random_point(rng))
     # One part may be huge while the other is not, as each has its own guard against overflow.
@@ -247,11 +265,57 @@ def test_classes_that_share_their_slots_have_the_same_likelihood(seed, scale, ra
 
 @pytest.mark.parametrize("random", RANDOM, ids=str)
 @pytest.mark.parametrize("name", MODELS)
-def test_density_is_the_stated_priors_times_the_likelihood_and_plain_stans(name, random, plain):
+def test_one_log_for_a_unit_is_the_same_likelihood_on_both_sides_of_its_bound(name, random):
+    rng = np.random.default_rng([MODELS.index(name), RANDOM.index(random)])
+    for most_visits, days in ((1, None), (4, None), (3, 1), (50, 2)):
+        model, data = awkward_survey(rng, most_visits=most_visits, days=days, random=random)
+        data.detections[0, 0] = 1
+        model, data = model.pooled_as(name), by_hand.with_the_same_gaps(data)
+        for scale in (1, 5, 20, 80, 1000):
+            assert_likelihood_is_the_sum_over_z(model, data, rng, scale, BY_UNIT)
+
+
+@pytest.mark.parametrize("most_visits", [1, 3, 50])
+def test_the_product_is_finite_at_the_longest_coefficients_that_its_bound_allows(most_visits):
+    rng = np.random.default_rng(most_visits)
+    model, data = awkward_survey(rng, species=1, least_visits=most_visits, most_visits=most_visits)
+    data.detections[0, 0] = 1
+    stan = fast(model, by_hand.with_the_same_gaps(data), BY_UNIT)
+    # With these, `raw` is the coefficients.
+    stan.data |= {"mixing": np.eye(6), "information": np.zeros((1, 6)), "pull": np.zeros((1, 6))}
+    stan.data["coefficient_sd"] = 1
+    rows = np.vstack([stan.data["x"], stan.data["w"].sum(axis=0)[:, stan.data["schedule"] - 1]])
+    for worst in (*rows.T, *-rows.T):
+        point = 0.999 * stan.data["product_bound"] ** (1 / 16) * worst / np.linalg.norm(worst)
+        assert np.isfinite([stan.log_density(point), *stan.gradient(point)]).all()
+
+
+@pytest.mark.parametrize("form", ["plain", "ridges", "walls"])
+@pytest.mark.parametrize("random", [RANDOM[0], RANDOM[-1]], ids=str)
+@pytest.mark.parametrize("name", MODELS)
+def test_gradients_are_those_of_the_density(name, random, form):
+    rng = np.random.default_rng(MODELS.index(name))
+    model, data = awkward_survey(rng, species=3, least_visits=1, random=random)
+    stan = in_coordinates(form, model.pooled_as(name), by_hand.with_the_same_gaps(data), rng)
+    point = stan.random_point(rng)
+    way = rng.normal(size=point.shape)
+    above, below = (stan.log_density(point + step * way) for step in (STEP, -STEP))
+    assert stan.gradient(point) @ way == pytest.approx((above - below) / (2 * STEP), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("random", "form"),
+    [*((each, "plain") for each in RANDOM), ((), "ridges"), ((), "walls"), (RANDOM[-1], "walls")],
+    ids=str,
+)
+@pytest.mark.parametrize("name", MODELS)
+def test_density_is_the_stated_priors_times_the_likelihood_and_plain_stans(
+    name, random, form, plain
+):
     rng = np.random.default_rng([MODELS.index(name), RANDOM.index(random)])
     model, data = awkward_survey(rng, species=3, least_visits=1, random=random)
     model = model.pooled_as(name)
-    stan, oracle, gaps = fast(model, data), plain(model, data), []
+    stan, oracle, gaps = in_coordinates(form, model, data, rng), plain(model, data), []
     for _ in range(3):
         values, density = stan.natural_density(stan.random_point(rng))
         prior = log_prior(model, values, [[0, 1, 2]] * (name != "ssom"))

@@ -23,7 +23,7 @@ FLOORS = {"sparse": 28, "middling": 32, "covariates": 46}
 
 def without_coordinates(model, data):
     """All zeros, with scales of one: the plain non-centred model."""
-    values = stan_data(model, data)
+    values = stan_data(model, data, ridges=False)
     zeros = {
         name: 0 * values[name] for name in ("information", "pull", "mu_centre", "sigma_centre")
     }
@@ -52,7 +52,7 @@ def test_the_coordinates_keep_sampling_above_a_floor(case, reference, seed, monk
 
     def efficiency():
         run = Run.of(model, data, sampler, stan.sample(model, data, sampler, seed))
-        return 1000 * np.median(run.effect_summary["ess_bulk"]) / run.chains.gradients
+        return 1000 * np.median(run.effect_summary["ess_bulk"]) / run.chains.health.gradients
 
     ours = efficiency()
     monkeypatch.setattr(stan, "stan_data", without_coordinates)
@@ -67,5 +67,8 @@ def test_gradients_are_counted_over_chains_groups_and_further_runs(reference):
     # Steps so short never turn back, so each draw takes the seven that its depth allows.
     crawling = [replace(end, step_size=1e-7) for end in first.ends]
     more = sample(model, data, sampler, 2, after=crawling)
-    assert more.gradients == 2 * 4 * 20 * 7
-    assert first.thinned(2).followed_by(more).gradients == first.gradients + more.gradients
+    assert more.health.gradients == 2 * 4 * 20 * 7
+    assert (
+        first.thinned(2).followed_by(more).health.gradients
+        == first.health.gradients + more.health.gradients
+    )

@@ -62,7 +62,7 @@ def fitted(survey, name, seed, sampler=SAMPLER, standard=BRISK, priors=None, **o
 def test_effects_agree_with_jags(reference, size, coding, name, seed):
     fit = fitted(survey_in(reference / size), name, seed, coding=coding)
     assert_agrees_with_jags(fit, jags_effects(reference / size, coding))
-    assert fit.run.chains.divergences == 0
+    assert not fit.run.chains.health.diverges
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -46,7 +46,7 @@ def test_divergences_bring_a_more_careful_run_with_as_many_draws(medium, seed):
     assert sample(*medium, reckless, seed).divergences > 0
     run = sample_to_standard(*medium, reckless, seed)
     assert run.chains.divergences == 0
-    assert run.sampler.adapt_delta > 0.8
+    assert run.sampler.adapt_delta > reckless.adapt_delta
     assert run.effect_draws.shape == (4, 100, 25)
 
 

@@ -19,7 +19,7 @@ from pandas.testing import assert_frame_equal
 
 from occstan import OccstanError, StudyResults, run_study
 from occstan.study import store
-from occstan.study.dispatch import progress_bar, run_jobs
+from occstan.study.dispatch import run_jobs
 from occstan.study.jobs import Job, run_job
 from occstan.study.settings import read_study
 from occstan.study.workers import _deaf_to_interrupts, open_workers
@@ -231,16 +231,6 @@ def test_only_dasks_errors_are_blamed_on_the_cluster():
             open_workers(scheduler=address) as workers,
         ):
             workers.submit(str, Unreadable()).result()
-
-
-def test_a_logged_total_can_grow(monkeypatch, capsys):
-    monkeypatch.setattr("occstan.study.dispatch.LOG_SECONDS", -1)
-    with progress_bar("Surveys", 0) as advance:
-        advance(0, more=2)
-        advance(2)
-        advance(1, more=3)
-    said = capsys.readouterr().err
-    assert "Surveys: 2 of 2" in said and "Surveys: 3 of 5" in said
 
 
 def test_workers_that_are_threads_leave_our_temporary_folder_as_it_was():

@@ -3,13 +3,13 @@
 import os
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Event
+from threading import Event, Thread
 from typing import TypeVar
 
 import psutil
@@ -84,20 +84,27 @@ def run_all(
     cores: int = 1,
     timeout: float | None = None,
     env: Mapping[str, str] | None = None,
+    follow: Callable[[Iterable[bytes]], Iterable[bytes]] = iter,
 ) -> list[str]:
-    """Run the commands in `folder`, `cores` at a time, and return what each printed."""
+    """Run the commands in `folder`, `cores` at a time, and return what each printed.
+
+    `follow` reads each one's lines as they come, and passes on those that are worth keeping.
+    """
     started = time.monotonic()
 
     def finish(process: subprocess.Popen[bytes], name: str) -> str:
+        lines: list[bytes] = []
+        heard = follow(process.stdout or ())
+        listener = Thread(target=copy_context().run, args=(lines.extend, heard), daemon=True)
+        listener.start()
         while not any(event.is_set() for event in _abandoned.get()):
             left = POLL_SECONDS if timeout is None else started + timeout - time.monotonic()
             if left <= 0:
                 raise ProgramError(f"{name} timed out after {timeout:g} seconds.")
-            try:
-                output = process.communicate(timeout=min(left, POLL_SECONDS))[0]
-            except subprocess.TimeoutExpired:
-                continue
-            return output.decode(errors="replace")
+            listener.join(min(left, POLL_SECONDS))
+            if not listener.is_alive():
+                process.wait()
+                return b"".join(lines).decode(errors="replace")
         raise ProgramError(f"{name} was stopped.")
 
     def run(command: Command) -> str:

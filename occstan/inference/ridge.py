@@ -1,0 +1,144 @@
+"""Coordinates that follow each species' ridge. As in `approximation`, they decide only speed.
+
+A species that is seldom detected may be rare, or common and hard to find. So its posterior is a
+ridge along the occupancy intercept, with a wall at one end and a long tail at the other, and it
+bends as detection makes up for log(psi). No normal distribution describes that.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, softmax
+
+from occstan.inference.approximation import Approximation, community, mu_spread, power
+from occstan.inference.information import score_and_information
+from occstan.inference.statistics import Statistics
+from occstan.model.arrays import Array, softplus
+from occstan.model.priors import Priors
+
+# Steps down and up the intercept, and their length in the standard deviations that hold there.
+STEPS_DOWN, STEPS_UP, STEP = 5, 8, 0.8
+# At 1, the sampler could not pass the wall.
+MOST_SKEW = 0.8
+# Where log(psi) is nearly straight, this keeps the bend from standing in for the slope.
+BEND_PENALTY = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Ridges:
+    """Named as in `stan/include/ridge.stan`. The matrices are species x coefficient."""
+
+    ridge_centre: Array
+    ridge_scale: Array
+    ridge_skew: Array
+    own_centre: Array
+    along: Array
+    bend: Array
+    across: Array
+
+    @classmethod
+    def none(cls, species: int, size: int) -> "Ridges":
+        return cls(*np.zeros((3, 0)), *np.zeros((3, 0, size)), np.zeros((0, species, size)))
+
+
+class Path(NamedTuple):
+    """Points along the ridges, species x point, in order of the intercept.
+
+    Attributes:
+        crest: the likeliest coefficients, given the intercept.
+        width: their covariance there.
+        weight: the share of the posterior that each point stands for.
+    """
+
+    crest: Array
+    width: Array
+    weight: Array
+
+    def mean(self, values: Array) -> Array:
+        return np.einsum("kn,kn...->k...", self.weight, values)
+
+    def regression(self, columns: list[Array], values: Array, penalty: float = 1e-9) -> Array:
+        """Column x species x value, with a constant first. The last column is penalised."""
+        x = np.stack([np.ones_like(self.weight), *columns], axis=2)
+        normal = self.mean(x[..., None] * x[:, :, None]) + np.diag([0, 1e-9, penalty])
+        return np.linalg.solve(normal, (x.mT * self.weight[:, None]) @ values).swapaxes(0, 1)
+
+
+def follow_ridges(
+    statistics: Statistics, rough: Approximation, priors: Priors, pooled: Array, shares: Array
+) -> tuple[Approximation, Ridges]:
+    """Walk the ridges, update the community from what they show, and walk them again."""
+    better = rough
+    for is_last in (False, True) if pooled.any() else (True,):
+        mu, sd = np.zeros(len(pooled)), np.full(len(pooled), priors.coefficient_sd)
+        mu[pooled], sd[pooled] = better.mu_centre, np.sinh(better.sigma_centre) @ shares
+        precision = sd**-2.0
+        start = (better.pull + mu * precision) / (better.information + precision)
+        path = _walk(statistics, start, mu, precision)
+        mean = path.mean(path.crest)
+        apart = path.crest - mean[:, None]
+        covariance = path.mean(path.width + apart[..., None] * apart[:, :, None])
+        # The community learns from each coefficient's margin. Stan is told its precision given the
+        # others, since a change of sigma then keeps a species on its ridge.
+        known = _diagonal(np.linalg.inv(covariance)) if is_last else 1 / _diagonal(covariance)
+        information = np.maximum(known - precision, 0)
+        pull = mean * (information + precision) - mu * precision
+        better = replace(better, information=information, pull=pull)
+        if not is_last:
+            means, *sigmas = community(information[:, pooled], pull[:, pooled], shares, priors)
+            better = replace(
+                better, mu_centre=means, sigma_centre=sigmas[0], sigma_spread=sigmas[1]
+            )
+
+    spread = mu_spread(covariance, precision, pooled, priors)
+    better = replace(better, mixing=0 * rough.mixing, mu_spread=spread)
+    return better, _ridges(path, mean, np.sqrt(information + precision))
+
+
+def _walk(statistics: Statistics, start: Array, mu: Array, precision: Array) -> Path:
+    def settle(guess: Array) -> tuple[Array, Array, Array]:
+        """The crest at this intercept, the covariance there, and the log density's slope."""
+        score, fisher = score_and_information(statistics, guess)
+        covariance = np.linalg.inv(fisher + np.diag(precision))
+        step = (covariance @ (score - (guess - mu) * precision)[..., None])[..., 0]
+        slope = step[:, :1] / covariance[:, 0, :1]
+        step -= slope * covariance[:, 0]
+        step /= np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
+        return guess + step, covariance, slope[:, 0]
+
+    points = [settle(settle(start)[0])]
+    for way in [-1] * STEPS_DOWN + [1] * STEPS_UP:
+        crest, covariance, _ = points[0 if way < 0 else -1]
+        stride = STEP * covariance[:, 0] / np.sqrt(covariance[:, 0, :1])
+        points.insert(0 if way < 0 else len(points), settle(crest + way * stride))
+    crest, covariance, slope = (np.stack(each, axis=1) for each in zip(*points, strict=True))
+    with_intercept = covariance[:, :, :1]
+    width = covariance - with_intercept.mT * with_intercept / with_intercept[..., :1]
+    # Laplace's method across the ridge.
+    rises = (slope[:, 1:] + slope[:, :-1]) / 2 * np.diff(crest[..., 0])
+    log_density = np.pad(rises.cumsum(axis=1), [(0, 0), (1, 0)])
+    log_density += np.linalg.slogdet(width[..., 1:, 1:])[1] / 2
+    return Path(crest, width, softmax(log_density + np.log(np.gradient(crest[..., 0], axis=1)), 1))
+
+
+def _ridges(path: Path, mean: Array, unit: Array) -> Ridges:
+    """In `unit`s about the `mean`, as Stan's `mixed` is."""
+    intercept = path.crest[..., :1]
+    first = ndtri(np.clip(path.weight.cumsum(axis=1) - path.weight / 2, 1e-6, 1 - 1e-6))
+    far = np.hypot(first, 1)
+    centre, scale, skew = path.regression([first, far], intercept)[..., 0]
+    scale = np.maximum(scale, 0.1 / unit[:, 0])
+    kept = np.clip(skew, -MOST_SKEW * scale, MOST_SKEW * scale)
+    centre += (skew - kept) * path.mean(far)
+
+    columns = [intercept[..., 0], softplus(-intercept[..., 0])]
+    own_centre, along, bend = path.regression(columns, path.crest - mean[:, None], BEND_PENALTY)
+    own_centre[:, 0], along[:, 0], bend[:, 0] = -mean[:, 0], 1, 0
+    width = path.mean(path.width[..., 1:, 1:])
+    across = np.pad(power(width, 0.5), [(0, 0), (0, 0), (1, 0)]).swapaxes(0, 1)
+    return Ridges(centre, scale, kept, *(unit * x for x in (own_centre, along, bend, across)))
+
+
+def _diagonal(matrices: Array) -> Array:
+    return np.diagonal(matrices, axis1=1, axis2=2)

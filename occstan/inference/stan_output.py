@@ -1,0 +1,50 @@
+"""Reading the CSV files that CmdStan's sampler writes."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from occstan.model.arrays import Array
+
+
+class Output(NamedTuple):
+    """Attributes:
+    variables: by name, with chain and draw first. The raw parameters are left out.
+    positions: each chain's last raw parameters, by name.
+    raw: for each chain, those of every draw if they were asked for, or else of its last.
+    """
+
+    variables: dict[str, Array]
+    positions: list[dict[str, Array]]
+    raw: list[Array]
+
+
+def read_output(paths: list[Path], draws: int, all_raw: bool) -> Output:
+    raw = []
+    for chain, path in enumerate(paths):
+        with path.open("rb") as file:
+            header, *rows = [line for line in file if line[:1] != b"#"] or [b""]
+        if len(rows) != draws or rows[-1].count(b",") != header.count(b","):
+            raise OSError("Stan's output was cut short")
+        if chain == 0:
+            columns = np.array(header.decode().strip().split(","))
+            is_raw = np.strings.find(columns, "raw.") >= 0
+            kept = np.flatnonzero(~is_raw).tolist()
+            values = np.empty((len(paths), draws, len(kept)), dtype=np.float32)
+        values[chain] = np.loadtxt(rows, np.float32, delimiter=",", usecols=kept)
+        raw.append(np.loadtxt(rows if all_raw else rows[-1:], delimiter=",", ndmin=2)[:, is_raw])
+    positions = [_by_name(columns[is_raw], each[-1]) for each in raw]
+    return Output(_by_name(columns[~is_raw], values), positions, raw)
+
+
+def _by_name(columns: Array, values: Array) -> dict[str, Array]:
+    """Cut the last axis into variables, without copying. Stan writes a matrix column by column."""
+    found, end = {}, len(columns)
+    while end:
+        name, *indices = columns[end - 1].split(".")
+        shape = [int(index) for index in reversed(indices)]
+        start = end - int(np.prod(shape))
+        array = values[..., start:end].reshape(*values.shape[:-1], *shape)
+        found[name], end = array.mT if len(shape) == 2 else array, start
+    return found
