@@ -12,8 +12,7 @@ def assert_gives_saved_tables(result, folder):
     for path in paths:
         saved = pd.read_csv(path)
         found = pd.read_csv(io.StringIO(getattr(result, path.stem).to_csv(index=False)))
-        if "contrast" not in saved:
-            found = found.drop(columns="contrast", errors="ignore")
+        found = found.drop(columns={"contrast", "misfit"} & {*found} - {*saved})
         if "rhat" in saved:
             _assert_same_rhat(found.pop("rhat"), saved.pop("rhat"), result)
         # Sums in single precision depend on the order in which a CPU takes them.

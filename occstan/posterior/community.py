@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from occstan.inference.run import Run
+from occstan.inference.summary import summarise
 from occstan.model.allocation import Allocation
 from occstan.model.arrays import Array
 from occstan.model.covariates import unit_table
 from occstan.model.variables import level_text
+from occstan.posterior.conclusions import is_close_call
 from occstan.posterior.tables import interval
 from occstan.survey.survey import Survey
 
@@ -38,17 +40,18 @@ def community_table(run: Run, survey: Survey, richness: Array) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def verdict_table(community: pd.DataFrame, contrasts: pd.DataFrame, pools: bool) -> pd.DataFrame:
+def verdict_table(run: Run, contrasts: pd.DataFrame) -> pd.DataFrame:
     """More, fewer or unclear for each contrast. The figures are blank where none can be claimed.
 
-    Unless the model `pools` the responses, the sum takes each rare species' prior at face value,
+    Unless the model pools the responses, the sum takes each rare species' prior at face value,
     and with unequal arms those priors all lean one way.
     """
-    rows = contrasts[["contrast", "replicated"]].merge(
-        community[community["quantity"] == "effect on richness"]
+    sums = pd.DataFrame(summarise(run.effects.sum(axis=3, dtype=float)))
+    figures = sums[["median", "lower", "upper"]].where(
+        contrasts["replicated"] & run.model.pools_responses
     )
-    figures = rows[["median", "lower", "upper"]].where(rows["replicated"] & pools)
     conclusion = np.select(
         [figures["lower"] > 0, figures["upper"] < 0], ["more", "fewer"], "unclear"
     )
-    return rows[["contrast"]].assign(conclusion=conclusion).join(figures)
+    table = contrasts[["contrast"]].assign(conclusion=conclusion).join(figures)
+    return table.assign(close_call=is_close_call(sums))

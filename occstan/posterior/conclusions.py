@@ -33,11 +33,15 @@ def conclude(effects: pd.DataFrame, contrasts: pd.DataFrame | None = None) -> pd
         [NOT_DETECTED, NOT_REPLICATED, above, below],
         "unclear",
     )
-    smaller_tail = 0.5 - (effects["p_positive"] - 0.5).abs()
     return effects[["model", *_subject(effects)]].assign(
         conclusion=conclusion,
-        close_call=seen & replicated & within_noise(smaller_tail, TAIL, effects["ess_tail"]),
+        close_call=seen & replicated & is_close_call(effects),
     )
+
+
+def is_close_call(summary: pd.DataFrame) -> pd.Series:
+    """Whether another seed could put the end of an interval on the other side of zero."""
+    return within_noise(0.5 - (summary["p_positive"] - 0.5).abs(), TAIL, summary["ess_tail"])
 
 
 def within_noise(share: pd.Series, threshold: float, ess: pd.Series) -> pd.Series:

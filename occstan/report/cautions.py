@@ -1,9 +1,12 @@
 """Reasons to doubt a result, each with what to try. None means that there is nothing to say."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
+from occstan.inference.chains import Health
+from occstan.inference.sampler import Sampler
 from occstan.model.labels import MODEL_LABELS
 from occstan.report.allocation import each_contrast, rows_of
 from occstan.report.phrases import models
@@ -11,27 +14,57 @@ from occstan.spelling import option
 from occstan.words import count, listed
 
 FEW_SITES = 3
-# How often any species may be named as easier or harder to detect when none is.
+# How often the community, or any species, may be called easier or harder to detect when none is.
 FALSE_ALARMS = 0.025
+LOW_ENERGY, MOSTLY_DEEPEST = 0.2, 0.1
+UNRECORDED = "No unused column explains that, so"
+# What each check measures, the words for too much and too little, and what too much means.
+MISFITS = {
+    "naive occupancy": (
+        *("Species were found at", "more sites", "fewer sites"),
+        "Check the species list and the priors.",
+    ),
+    "spread among sites": (
+        *("The number of species found differs between sites by", "more", "less"),
+        f"{UNRECORDED} intervals on the community may be too narrow.",
+    ),
+    "spread among visits": (
+        *("The number of species found differs between a site's visits by", "more", "less"),
+        f"{UNRECORDED} something that was not recorded made some visits better than others.",
+    ),
+    "uneven detection": (
+        *("How often a species is found differs between its sites by", "more", "less"),
+        f"{UNRECORDED} animals may have come and gone, and occupancy may be higher than estimated.",
+    ),
+}
 
 
-def sampling_problem(estimates: pd.DataFrame, draws: int, rhat: float, ess: float) -> str | None:
-    failed, divergences = estimates[~estimates["converged"]], estimates["divergences"].max()
-    problems = []
+def sampling_problem(estimates: pd.DataFrame, sampler: Sampler, health: Health) -> str | None:
+    failed, problems = estimates[~estimates["converged"]], []
     if len(failed):
         problems.append(
-            f"{len(failed):,} of {len(estimates):,} estimates did not converge (R-hat over {rhat} "
-            f"or an effective sample size under {ess:g}), for "
+            f"{len(failed):,} of {len(estimates):,} estimates did not converge (R-hat up to "
+            f"{failed['rhat'].max():.3f}, and an effective sample size down to "
+            f"{failed[['ess_bulk', 'ess_tail']].min().min():,.0f}), for "
             f"{listed(failed['species'].unique(), at_most=5)}"
         )
-    if divergences:
+    if health.diverges:
         problems.append(
-            f"{count(divergences, 'step')} of the sampler diverged, which can make intervals too "
-            "narrow"
+            f"{count(health.divergences, 'step')} of the sampler diverged, which can make "
+            "intervals too narrow"
+        )
+    if health.energy is not None and health.energy < LOW_ENERGY:
+        problems.append(
+            f"a chain changed its energy too slowly (E-BFMI {health.energy:.2f}), so it may have "
+            "missed the tails"
         )
     if not problems:
         return None
-    advice = f"{option('draws', max(1000, 4 * draws))}, " if len(failed) else ""
+    advice = f"{option('draws', max(1000, 4 * sampler.draws))}, " if len(failed) else ""
+    # Paths that are cut short only slow the chains, so they matter only if those fell short.
+    if len(failed) and health.deepest > MOSTLY_DEEPEST * health.draws:
+        problems.append(f"{health.deepest / health.draws:.0%} of its paths reached the tree depth")
+        advice = f"a {option('sampler.max_depth')} over {sampler.max_depth}, {advice}"
     return (
         f"{models(estimates['model'][:1])}: {', and '.join(problems)}. The tables mark what is in "
         f"doubt. Try {advice}fewer terms or narrower priors."
@@ -69,15 +102,21 @@ def few_sites(contrasts: pd.DataFrame | None) -> str | None:
     )
 
 
-def failed_checks(checks: pd.DataFrame) -> str | None:
-    failed = checks[~checks["passed"]].groupby("check", sort=False)["model"]
-    if not len(failed):
-        return None
-    parts = listed(f"{check} ({models(names)})" for check, names in failed)
-    return (
-        f"The survey does not look quite as the model expects, so intervals may be too narrow. "
-        f"It failed on {parts}; the report's checks say what to try."
-    )
+def failed_checks(misfit: pd.DataFrame) -> list[str]:
+    sentences = []
+    row: Any
+    for row in misfit.itertuples():
+        subject, more, less, otherwise = MISFITS[row.check]
+        if row.term:
+            advice = f"Adding {row.term} to {option(row.process)} would explain part of that."
+        elif row.misfit > 0:
+            advice = otherwise
+        else:
+            advice = "Check the species list, and whether a visit can affect the next."
+        who = f"most of all for {row.species}" if row.species else "with no species standing out"
+        size = f"{abs(row.misfit):.0%} {more if row.misfit > 0 else less}"
+        sentences.append(f"{subject} {size} than the model expects, {who}. {advice}")
+    return sentences
 
 
 def on_detection(contrasts: pd.DataFrame, check: pd.DataFrame, lead: str) -> list[str]:
@@ -90,9 +129,10 @@ def on_detection(contrasts: pd.DataFrame, check: pd.DataFrame, lead: str) -> lis
 
 
 def _detection_changes(check: pd.DataFrame, lead: str) -> str | None:
-    means = check.query("kind == 'mean' and lower * upper > 0")["median"]
+    check = check.assign(chance=1 - (2 * check["p_positive"] - 1).abs())
+    means = check.loc[(check["kind"] == "mean") & (check["chance"] < FALSE_ALARMS), "median"]
     own = check.query("kind == 'coefficient' and assumed != 'not detected'")
-    names = own.loc[(1 - (2 * own["p_positive"] - 1).abs()) * len(own) < FALSE_ALARMS, "species"]
+    names = own.loc[own["chance"] * len(own) < FALSE_ALARMS, "species"]
     changed = check.loc[check["changed"], "species"]
     if len(means):
         easier = "easier" if means.mean() > 0 else "harder"

@@ -41,6 +41,8 @@ class Headline:
             if (conclusion := row["conclusion"].item()) == "unclear"
             else f"Treated sites hold {conclusion} species."
         )
+        if conclusion != "unclear" and row["close_call"].item():
+            opening = f"Whether treated sites hold {conclusion} species is too close to call."
         return [f"{opening} Under {model}, a treated site holds {richness_effect(row)}."]
 
     def on_difference(self, contrast: Any) -> list[str]:
@@ -48,6 +50,8 @@ class Headline:
         if self.verdict is None or (row := rows_of(self.verdict, contrast))["median"].isna().all():
             return []
         differs = "does not clearly differ" if row["conclusion"].item() == "unclear" else "differs"
+        if differs == "differs" and row["close_call"].item():
+            differs = "may differ, but that is too close to call"
         return [
             f"The treatment's effect on the community {differs}. Under {MODEL_LABELS[self.lead]}, "
             f"at {contrast.level} it brings {richness_effect(row)}."

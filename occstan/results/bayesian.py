@@ -31,7 +31,7 @@ class Bayesian(Result):
     table_names: ClassVar[tuple[str, ...]] = (
         *("verdict", "effects", "coefficients", "conclusions", "community", "probabilities"),
         *("presence", "richness", "occupancy", "occupancy_by_season", "richness_by_season"),
-        *("balance", "checks"),
+        *("balance", "checks", "misfit"),
     )
 
     @property
@@ -76,7 +76,7 @@ class Bayesian(Result):
             sentences = findings.on_occupancy(*tables, self._lead)
             sentences += terms.on_terms(self._terms, table, differing)
         else:
-            verdict = lead.verdict if len(self.survey.species) > 1 else None
+            verdict = lead._verdict if len(self.survey.species) > 1 else None
             headline = Headline(self._lead, verdict, self._verdict_allowing_detection, self.balance)
             may_hide = any(map(self.model.holds_treatment, self.model.detection.terms))
             found = (
@@ -99,7 +99,7 @@ class Bayesian(Result):
             cautions.small_groups(small, SMALLEST_GROUP),
             cautions.few_species(len(self.survey.species), pooling, SMALLEST_GROUP),
             cautions.few_sites(self._contrasts),
-            cautions.failed_checks(self._stack("checks")),
+            *cautions.failed_checks(self._fits[self._lead].misfit),
         ]
         return [sentence for sentence in sentences if sentence]
 

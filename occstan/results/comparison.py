@@ -103,6 +103,11 @@ class Comparison(Bayesian):
         return self.fits[self._lead].verdict
 
     @property
+    def misfit(self) -> pd.DataFrame:
+        """That of the leading fit, which the others can fail for no fault but their priors."""
+        return self.fits[self._lead].misfit.assign(model=self._lead)
+
+    @property
     def disagreements(self) -> pd.DataFrame:
         """Species whose conclusion depends on the model, beyond Monte Carlo noise."""
         return conclusions.disagreements(self.conclusions)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from occstan.errors import InputError
 from occstan.inference.run import Run
-from occstan.inference.stopping import FIT_STANDARD
 from occstan.model.draws import Draws
 from occstan.model.model import Model
 from occstan.posterior import tables
@@ -19,6 +18,7 @@ from occstan.posterior.conclusions import conclude
 from occstan.posterior.export import to_arviz
 from occstan.posterior.jagsui import jagsui_summary
 from occstan.posterior.loo import Loo, leave_one_out
+from occstan.posterior.misfit import misfit_table
 from occstan.posterior.presence import Presence
 from occstan.posterior.probabilities import probability_table
 from occstan.report import cautions
@@ -91,9 +91,7 @@ class Fit(Predicts, Bayesian):
     @cached_property
     def verdict(self) -> pd.DataFrame | None:
         """Whether a treated site holds more or fewer species; None with no treatment."""
-        if self.community is None:
-            return None
-        return verdict_table(self.community, self._contrasts, self.model.pools_responses)
+        return None if self._verdict is None else self._verdict.drop(columns="close_call")
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
@@ -132,6 +130,12 @@ class Fit(Predicts, Bayesian):
         return self._named(predictive_checks(self.model, self.run.data, self.run.draws, rng))
 
     @cached_property
+    def misfit(self) -> pd.DataFrame:
+        """For each failed check: its size, the species that stand out, and the term to add."""
+        rng = np.random.default_rng([self.seed, 3])
+        return self._named(misfit_table(self.run, self.survey, self.checks, rng))
+
+    @cached_property
     def sampling_problem(self) -> str | None:
         """What is wrong with the draws, if anything is."""
         return self._sampling_problem(self.model.name)
@@ -161,6 +165,10 @@ class Fit(Predicts, Bayesian):
         return self.run.draws
 
     @cached_property
+    def _verdict(self) -> pd.DataFrame | None:
+        return verdict_table(self.run, self._contrasts) if self.model.treatment else None
+
+    @cached_property
     def _coefficients(self) -> pd.DataFrame:
         return tables.coefficient_table(self.run, self.survey)
 
@@ -183,9 +191,7 @@ class Fit(Predicts, Bayesian):
 
     def _sampling_problem(self, label: str) -> str | None:
         judged = pd.concat([self.effects, self.coefficients]).assign(model=label)
-        return cautions.sampling_problem(
-            judged, self.run.sampler.draws, FIT_STANDARD.rhat, FIT_STANDARD.ess
-        )
+        return cautions.sampling_problem(judged, self.run.sampler, self.run.chains.health)
 
     def _named(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(model=self.model.name)[["model", *table.columns]]

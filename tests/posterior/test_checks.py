@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
-from occstan.posterior.checks import predictive_checks
+from occstan.posterior.checks import FALSE_ALARMS, predictive_checks
 from tests.made_up import constant_model, draws_of
 
 SPECIES, SITES, VISITS = 10, 60, 6
@@ -21,9 +22,9 @@ def failed_checks(seed, occupancy=0.5, detection=0.5, missing=0.0):
     return list(table.loc[~table["passed"], "check"])
 
 
-def test_surveys_from_the_model_fail_about_one_check_in_twenty():
-    failures = sum(len(failed_checks(seed, missing=0.3)) for seed in range(25))
-    assert 0 < failures <= 12  # Of 100 checks; 5 are expected.
+def test_a_survey_from_the_model_seldom_fails_any_check():
+    failures = sum(bool(failed_checks(seed, missing=0.3)) for seed in range(60))
+    assert failures <= binom.ppf(0.999, 60, FALSE_ALARMS)
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,11 @@ def _settings() -> dict[Any, Any]:
 @contextmanager
 def style() -> Iterator[None]:
     """Apply the style to what is drawn within. Also works as a decorator: `@style()`."""
-    with matplotlib.rc_context(_settings()):
+    with matplotlib.rc_context(_settings()), warnings.catch_warnings():
+        # Such letters are boxes in an image, but pages set their text in the reader's own fonts.
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from font|Matplotlib currently does not"
+        )
         yield
 
 
@@ -102,7 +106,5 @@ def save(figure: Figure, *paths: Path) -> None:
 def to_svg(figure: Figure) -> str:
     """The figure for a web page. Its text stays text, set in the reader's own fonts."""
     page = io.StringIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(page, format="svg", metadata={"Date": None, "Creator": None})
+    figure.savefig(page, format="svg", metadata={"Date": None, "Creator": None})
     return page.getvalue().replace("'DejaVu Sans'", "'DejaVu Sans', Verdana, sans-serif")
