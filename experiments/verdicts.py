@@ -1,111 +1,167 @@
-"""`python -m experiments.verdicts`: how often a default fit says that the community changed.
+"""`python -m experiments.verdicts`: how often the report's sentences are true.
 
-Surveys are simulated here with no help from the package, and go through `read_survey` and `fit` as
-a user's would. Each finished survey is added to `surveys.csv`, so a stopped run resumes.
+Surveys go through `read_survey` and `fit` or `compare` as a user's would, and what is scored is the
+text that a user reads. Each finished survey is added to `surveys.csv`, so a stopped run resumes.
 """
 
+import re
+import secrets
 import warnings
+import zlib
 from concurrent.futures import as_completed
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import pandas as pd
 import typer
-from scipy.special import expit
 
 import occstan
+from experiments import known_truth as truth
+from experiments.known_truth import Scenario, arms
 from experiments.running import run_command, show
+from occstan.errors import InputError
 from occstan.files import write_csv
 from occstan.inference import engines
+from occstan.inference.stan import PROGRAMS
+from occstan.progress import progress_bar
 from occstan.study.clock import cpu_seconds
-from occstan.study.dispatch import progress_bar
 from occstan.study.workers import open_workers
 
-SPECIES, VISITS = 12, 3
-MOST_FALSE_CLAIMS = 0.08
+MOST_FALSE_CLAIMS, MOST_WARNINGS, LEAST_AGREEMENT = 0.08, 0.1, 0.98
+KEY = ["case", "number", "seed", "draws"]
 
 
-def in_plots(rng):
-    """8 plots of 6 points, half of them treated; plots have an sd of 0.5 shared and 1 own."""
-    plot = np.arange(48) // 6
-    units = pd.DataFrame({"site": range(48), "plot": [f"p{n}" for n in plot], "treated": plot % 2})
-    return units, (rng.normal(0, 0.5, 8) + rng.normal(0, 1, (SPECIES, 8)))[:, plot]
+class Case(NamedTuple):
+    """Attributes:
+    call: `compare` where the other models add to what is scored. The verdict is the MSOM's.
+    fits: the model is the true one, so any warning is a false alarm.
+    cause: what a sentence should name, where it is not.
+    only_power: it is held to no limit, so needs fewer surveys.
+    """
+
+    scenario: Scenario
+    call: str = "fit"
+    fits: bool = True
+    cause: str = ""
+    only_power: bool = False
 
 
-def before_and_after(rng):
-    """16 sites in 4 years. Those to be treated are 1 logit poorer, and all then fall by 0.8."""
-    site, year = np.divmod(np.arange(64), 4)
-    impact, after = site % 2, year >= 2
-    units = pd.DataFrame({"site": site, "year": 2021 + year, "treated": impact * after})
-    sites = rng.normal(0, 0.3, 16) + rng.normal(0, 0.7, (SPECIES, 16))
-    return units, sites[:, site] + rng.normal(0, 0.3, (SPECIES, 4))[:, year] - impact - 0.8 * after
+CASES = {
+    "no effect": Case(Scenario()),
+    "real effect": Case(Scenario(effect=1), "compare"),
+    "unequal arms": Case(Scenario(arms(3, 60))),
+    "long checklist": Case(Scenario(arms(6, 40), species=80, occupancy=(-6, 3))),
+    "sparse": Case(Scenario(arms(3, 3), species=20, visits=2, occupancy=(-1.5, 2))),
+    "plots": Case(Scenario(truth.in_plots)),
+    "before and after": Case(Scenario(truth.before_and_after, species=8)),
+    "hiding": Case(Scenario(hiding=1), "compare", False, "detect"),
+    "confounder": Case(Scenario(truth.confounded), "fit", False, "height"),
+    "unused site covariate": Case(Scenario(truth.on_a_slope), "fit", False, "Adding height", True),
+    "unused visit covariate": Case(Scenario(wind=0.7), "fit", False, "Adding wind", True),
+    "patchy detection": Case(
+        Scenario(visits=6, patchiness=1), "fit", False, "Adding (1 | site)", True
+    ),
+}
 
 
-DESIGNS = {"plots": in_plots, "before-after": before_and_after}
-
-
-def simulate(design, effect, rng):
-    """Detections and sites. Species' responses have an sd of 0.5, unless there is no effect."""
-    units, offsets = DESIGNS[design](rng)
-    response = rng.normal(effect, 0.5 * bool(effect), (SPECIES, 1))
-    psi = expit(rng.normal(0, 1, (SPECIES, 1)) + offsets + response * units["treated"].to_numpy())
-    p = expit(rng.normal(-0.3, 0.5, (SPECIES, 1, 1)))
-    detected = (rng.random(psi.shape) < psi)[..., None] & (rng.random((*psi.shape, VISITS)) < p)
-    records = (
-        pd.DataFrame({"species": [f"sp{n}" for n in range(SPECIES)]})
-        .merge(units.filter(["site", "year"]), how="cross")
-        .merge(pd.DataFrame({"visit": range(1, VISITS + 1)}), how="cross")
-    )
-    return records.assign(detected=detected.ravel() * 1), units
-
-
-def score(design, effect, number, seed):
-    rng = np.random.default_rng([seed, list(DESIGNS).index(design), effect, number])
-    detections, sites = simulate(design, effect, rng)
-    survey, started = occstan.read_survey(detections, sites=sites), cpu_seconds()
+def score(name: str, number: int, seed: int, draws: int, twice: bool = False) -> dict:
+    case, started = CASES[name], cpu_seconds()
+    rng = np.random.default_rng([seed, zlib.crc32(name.encode()), number])
+    survey = occstan.read_survey(**case.scenario.simulate(rng))
+    options = {"treatment": "treated", "draws": draws or None, "cores": 1, "progress": False}
     with warnings.catch_warnings(action="ignore"):
-        fit = occstan.fit(survey, treatment="treated", seed=int(rng.integers(2**31)), cores=1)
-    verdict = fit.verdict["conclusion"].item()
-    return {"design": design, "effect": effect, "number": number, "seed": seed} | {
-        "more": verdict == "more",
-        "fewer": verdict == "fewer",
-        "species_claims": fit.conclusions["conclusion"].isin(["helped", "harmed"]).mean(),
-        "converged": not fit.sampling_problem,
-        "cpu_seconds": cpu_seconds() - started,
+        result, *others = (
+            getattr(occstan, case.call)(survey, seed=int(each), **options)
+            for each in rng.integers(2**31, size=1 + twice)
+        )
+    headline, cautions = result.findings[0], result.warnings
+    verdict, effect = result.verdict["conclusion"].item(), case.scenario.effect
+    true = "more" if effect > 0 else "fewer" if effect < 0 else "unclear"
+    is_named = bool(case.cause) and case.cause in headline
+    row = {
+        "claim": verdict != "unclear",
+        "false_claim": verdict not in ("unclear", true) and not is_named,
+        "warning": bool(cautions),
+        "failed_check": len(result.misfit) > 0,
+        "unsettled": any("The tables mark" in text for text in cautions),
+        "names_cause": is_named or any(case.cause in text for text in cautions if case.cause),
     }
+    for other in others:
+        row["seeds_agree"] = agree(result, other) and agree(other, result)
+    labels = dict(zip(KEY, (name, number, seed, draws), strict=True))
+    return labels | {k: 1 * v for k, v in row.items()} | {"cpu_seconds": cpu_seconds() - started}
+
+
+def agree(result, other) -> bool:
+    """Whether the other seed reaches every conclusion that this one's findings state as firm."""
+    headline, *sentences = result.findings
+    verdict = other.verdict["conclusion"].item()
+    if headline.startswith("Treated sites hold") and f"hold {verdict}" not in headline:
+        return False
+    reached = other.conclusions.groupby("species")["conclusion"].agg(set)
+    return all(
+        reached[species] == {said[1].lower()}
+        for sentence in sentences
+        if (said := re.match("(Helped|Harmed)", sentence))
+        for species in re.findall(r"sp\d+", sentence)
+    )
+
+
+def summarise(scored: pd.DataFrame) -> pd.DataFrame:
+    """Each case's shares, and whether they are within the limits."""
+    cases = scored.drop(columns=KEY[1:]).groupby("case", sort=False)
+    table = cases.mean().assign(surveys=cases.size())
+    facts = pd.DataFrame([CASES[name] for name in table.index], table.index)
+    misses = (table["false_claim"] > MOST_FALSE_CLAIMS) & ~facts["only_power"]
+    misses |= (table["warning"] > MOST_WARNINGS) & facts["fits"]
+    misses |= table.get("seeds_agree", 1) < LEAST_AGREEMENT
+    return table.assign(within_limits=~misses).reset_index()
 
 
 def main(
-    surveys: Annotated[int, typer.Option(min=1, help="Of each design, with no effect.")] = 200,
-    power_surveys: Annotated[int, typer.Option(min=0, help="With an effect of one logit.")] = 100,
-    seed: Annotated[int, typer.Option(min=0)] = 1,
+    case: Annotated[
+        list[str] | None, typer.Option(help=f"Any of {', '.join(CASES)}. [default: all]")
+    ] = None,
+    surveys: Annotated[int, typer.Option(min=1, help="Of each case.")] = 200,
+    power_surveys: Annotated[int, typer.Option(min=1, help="Where only power is scored.")] = 50,
+    twice: Annotated[int, typer.Option(min=0, help="Real effects fitted with two seeds.")] = 100,
+    draws: Annotated[int, typer.Option(min=0, help="[default: as for users]")] = 0,
+    seed: Annotated[int | None, typer.Option(min=0, help="[default: fresh, or as in OUT]")] = None,
     workers: Annotated[int | None, typer.Option(help="[default: one for each core]")] = None,
     out: Path = Path("runs/verdicts"),
 ) -> None:
-    """Score default fits of surveys whose truth is known. Exits 1 if too many claims are false."""
-    engines.prepare("stan", ["random"])
-    path, key = out / "surveys.csv", ["design", "effect", "number", "seed"]
+    """Score the sentences against known truth. Exits 1 if any share is past its limit."""
+    if unknown := set(case or ()) - set(CASES):
+        raise InputError(f"There is no case {min(unknown)}. Choose from {', '.join(CASES)}.")
+    engines.prepare("stan", PROGRAMS)
+    path = out / "surveys.csv"
     rows = pd.read_csv(path).to_dict("records") if path.exists() else []
+    if seed is None:
+        seed = rows[-1]["seed"] if rows else secrets.randbelow(2**30)
     wanted = [
-        (design, effect, number, seed)
-        for effect, count in ((0, surveys), (1, power_surveys))
-        for number in range(count)
-        for design in DESIGNS
+        (name, number, seed, draws)
+        for number in range(max(surveys, power_surveys))
+        for name in case or CASES
+        if number < (power_surveys if CASES[name].only_power else surveys)
     ]
-    done = {tuple(row[name] for name in key) for row in rows}
-    left = [case for case in wanted if case not in done]
+    done = {tuple(row[name] for name in KEY) for row in rows}
+    left = [each for each in wanted if each not in done]
     with open_workers(workers) as pool, progress_bar("Surveys", len(left)) as advance:
-        for future in as_completed([pool.submit(score, *case) for case in left]):
+        futures = [
+            pool.submit(score, *each, each[0] == "real effect" and each[1] < twice) for each in left
+        ]
+        for future in as_completed(futures):
             rows.append(future.result())
             write_csv(pd.DataFrame(rows), path)
             advance(1)
-    scored = pd.DataFrame(rows).merge(pd.DataFrame(wanted, columns=key))
-    cases = scored.drop(columns=["number", "seed"]).groupby(["design", "effect"], sort=False)
-    table = cases.mean().assign(surveys=cases.size()).reset_index()
+    write_csv(
+        table := summarise(pd.DataFrame(wanted, columns=KEY).merge(pd.DataFrame(rows))),
+        out / "shares.csv",
+    )
     show(table)
-    false_claims = table.loc[table["effect"] == 0, ["more", "fewer"]].sum(axis=1)
-    raise typer.Exit(int((false_claims > MOST_FALSE_CLAIMS).any()))
+    print(f"Seed {seed}. Each survey's row is in {path}.")
+    raise typer.Exit(int(not table["within_limits"].all()))
 
 
 if __name__ == "__main__":
