@@ -2,7 +2,7 @@
 
 A species that is seldom detected may be rare, or common and hard to find. So its posterior is a
 ridge along the occupancy intercept, with a wall at one end and a long tail at the other, and it
-bends as detection makes up for log(psi). No normal distribution describes that.
+bends as detection makes up for log(psi), and flares. No normal distribution describes that.
 """
 
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ STEPS_DOWN, STEPS_UP, STEP = 5, 8, 0.8
 # At 1, the sampler could not pass the wall.
 MOST_SKEW = 0.8
 # Where log(psi) is nearly straight, this keeps the bend from standing in for the slope.
-BEND_PENALTY = 1e-4
+BEND_PENALTY, FLARE_PENALTY = 1e-4, 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +36,12 @@ class Ridges:
     along: Array
     bend: Array
     across: Array
+    flare: Array
 
     @classmethod
     def none(cls, species: int, size: int) -> "Ridges":
-        return cls(*np.zeros((3, 0)), *np.zeros((3, 0, size)), np.zeros((0, species, size)))
+        across, flare = np.zeros((0, species, size)), np.zeros((2, 0, size))
+        return cls(*np.zeros((3, 0)), *np.zeros((3, 0, size)), across, flare)
 
 
 class Path(NamedTuple):
@@ -135,10 +137,15 @@ def _ridges(path: Path, mean: Array, unit: Array) -> Ridges:
     columns = [intercept[..., 0], softplus(-intercept[..., 0])]
     own_centre, along, bend = path.regression(columns, path.crest - mean[:, None], BEND_PENALTY)
     own_centre[:, 0], along[:, 0], bend[:, 0] = -mean[:, 0], 1, 0
-    width = path.mean(path.width[..., 1:, 1:])
-    across = np.pad(power(width, 0.5), [(0, 0), (0, 0), (1, 0)]).swapaxes(0, 1)
-    return Ridges(centre, scale, kept, *(unit * x for x in (own_centre, along, bend, across)))
+    # Towards the tail, where it may be anywhere, the data say less about a species' slopes.
+    width, shape = path.width[..., 1:, 1:], [first / far, 1 / far]
+    _, *flare = path.regression(shape, np.log(_diagonal(width)) / 2, FLARE_PENALTY)
+    flared = np.exp(np.einsum("skn,skp->knp", shape, flare))
+    root = power(path.mean(width / flared[..., None] / flared[:, :, None]), 0.5).swapaxes(0, 1)
+    across, flare = (np.pad(x, [(0, 0), (0, 0), (1, 0)]) for x in (root, flare))
+    scaled = (unit * x for x in (own_centre, along, bend, across))
+    return Ridges(centre, scale, kept, *scaled, flare)
 
 
 def _diagonal(matrices: Array) -> Array:
-    return np.diagonal(matrices, axis1=1, axis2=2)
+    return np.diagonal(matrices, axis1=-2, axis2=-1)

@@ -33,6 +33,8 @@ PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.15, 300
 RETUNING = 30
 # A coordinate that was meant to have a variance of 1 keeps that, unless the pilot shows this much.
 TOO_WIDE = 1.5
+# With this much it has a narrow part too, in which the usual steps would diverge.
+TWO_MODES, CAREFUL = 4, 0.9
 ITERATION, REFRESH = re.compile(rb"Iteration: +(\d+)"), 50
 
 
@@ -67,6 +69,8 @@ def sample(
         pilot = replace(launch, values=walls).run()
     (ends,) = pilot.ends
     rest = sampler.but(draws=sampler.draws - first, warmup=RETUNING)
+    if not model.random and ends.metric is not None and ends.metric.max() > TWO_MODES:
+        rest = rest.but(adapt_delta=max(rest.adapt_delta, CAREFUL))
     progress.advance(0, sampler.chains * RETUNING * learns)
     more = _Launch(model, ends.data, rest, next_seed(seed, 2), cores, ends, retunes=learns)
     return pilot.followed_by(more.run())
