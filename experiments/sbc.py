@@ -106,7 +106,7 @@ def rank_replicate(case: str, seed: int, number: int, scale: float) -> list[dict
     rng = np.random.default_rng([seed, list(CASES).index(case), number])
     (name, in_plots), study, sampler = CASES[case], paper(seed), STUDY_SAMPLERS["stan"]
     if in_plots:
-        (model, data), sampler = points_in_plots(), sampler.for_random_effects()
+        model, data = points_in_plots()
     else:
         cell = study.cells[rng.integers(len(study.cells))]
         model, data = balanced(cell.species, cell.sites, cell.visits, cell.coding)
@@ -118,7 +118,7 @@ def rank_replicate(case: str, seed: int, number: int, scale: float) -> list[dict
     labels = {"model": case, "replicate": number}
     try:
         run = sample_to_standard(
-            model, data, sampler, int(rng.integers(2**31)), standard=STUDY_STANDARD
+            model, data, sampler.for_model(model), int(rng.integers(2**31)), standard=STUDY_STANDARD
         )
     except SamplingError as error:
         return [labels | {"failure": str(error)}]

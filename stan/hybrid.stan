@@ -14,7 +14,6 @@ data {
 transformed data {
   matrix[K, P] ones = rep_matrix(1, K, P);  // rep_matrix of a parameter gives wrong gradients.
   matrix[K, P] curvature = -information;
-  row_vector[P] unpooled_sd = coefficient_sd * (1 - ones_row_vector(M) * pooled);
 }
 parameters {
   row_vector[M] mu_raw;

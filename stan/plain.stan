@@ -3,9 +3,10 @@
 //   z[k, i] ~ Bernoulli(psi[k, i])           logit(psi[k, i]) = x[i] * beta[k]  + random effects
 //   y[k, j] ~ Bernoulli(z[k, i] * p[k, j])   logit(p[k, j])   = w[j] * alpha[k] + random effects
 //
-// A pooled coefficient is Normal(mu, sigma) over the species of a community, and any other is
-// Normal(0, coefficient_sd). The SSOM has no community, the MSOM and the hybrid have one, and the
-// grouped model has one for each group. The tests hold the fast programs to this one.
+// A pooled coefficient is Normal(traits[k] * mu, sigma) over the species of a community, and any
+// other is Normal(0, coefficient_sd). A shared term has no sigma. The SSOM has no community, the
+// MSOM and the hybrid have one, and the grouped model has one for each group. The tests hold the
+// fast programs to this one.
 data {
   int<lower=1> n_species;
   int<lower=1> n_units;  // a unit is one site in one season
@@ -24,8 +25,12 @@ data {
   array[n_species] int<lower=0, upper=n_communities> community;  // 0 for a lone species
   int<lower=0> n_mu;
   int<lower=0> n_sigma;  // the columns of one term share a sigma
-  array[n_beta + n_alpha] int<lower=0, upper=n_mu> mu_of;  // 0 where it is not pooled
-  array[n_beta + n_alpha] int<lower=0, upper=n_sigma> sigma_of;
+  matrix[n_species, n_mu] traits;  // what each mu is multiplied by; 1 for a plain mean
+  matrix[n_mu, n_beta + n_alpha] moves;  // 1 where a mu belongs to a coefficient, else 0
+  array[n_beta + n_alpha] int<lower=0, upper=n_sigma> sigma_of;  // 0 if it has none
+  // The last species may be unlisted: never detected, and perhaps not in the community at all.
+  int<lower=0, upper=n_species> n_unlisted;
+  vector[n_unlisted + 1] members_prior;  // of each set of 0, 1, ... of them, on the log scale
 
   int<lower=0> n_psi_terms;  // random terms, such as (1 | plot)
   int<lower=0> n_p_terms;
@@ -62,8 +67,9 @@ transformed parameters {
       int h = community[k];
       row_vector[n_beta + n_alpha] coefficient = coefficient_sd * deviate[k];
       for (c in 1 : n_beta + n_alpha) {
-        if (h && mu_of[c]) {
-          coefficient[c] = mu[h, mu_of[c]] + sigma[h, sigma_of[c]] * deviate[k, c];
+        if (h && sum(moves[ : , c]) > 0) {
+          coefficient[c] = (traits[k] .* mu[h]) * moves[ : , c]
+                           + (sigma_of[c] ? sigma[h, sigma_of[c]] * deviate[k, c] : 0);
         }
       }
       beta[k] = head(coefficient, n_beta);
@@ -105,5 +111,17 @@ model {
   to_vector(shared_deviate) ~ std_normal();
   to_vector(own_deviate) ~ std_normal();
 
-  target += sum(log_lik);
+  int n_listed = n_species - n_unlisted;
+  target += sum(log_lik[1 : n_listed]);
+  // Sum over which unlisted species are members. by_count[n + 1] is over all the sets of n.
+  vector[n_unlisted + 1] by_count = zeros_vector(n_unlisted + 1);
+  for (k in 1 : n_unlisted) {
+    real missed = sum(log_lik[n_listed + k]);
+    by_count[k + 1] = by_count[k] + missed;
+    for (back in 1 : k - 1) {
+      int n = k - back;
+      by_count[n + 1] = log_sum_exp(by_count[n + 1], by_count[n] + missed);
+    }
+  }
+  target += log_sum_exp(by_count + members_prior);
 }

@@ -98,6 +98,7 @@ def made_up_draws(model, shape, rng, spread=0.5, values=None):
     """
     subjects = {"coefficient": model.species, "own sd": len(model.lone_species)}
     widths = {(s.process, term.name): term.width for s in model.submodels for term in s.all_terms}
+    widths |= {(process, trait.term.name): trait.term.width for process, trait in model.traits}
     arrays = {}
     for key in model.parameters():
         is_sd, name = key.kind.endswith("sd"), key.term if key.kind == "coefficient" else key[1:]

@@ -4,17 +4,22 @@ It only decides how fast Stan samples: the posterior is exact however rough this
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from occstan.inference.information import score_and_information
 from occstan.inference.statistics import Statistics
-from occstan.model.arrays import Array
+from occstan.model.arrays import Array, Index
+from occstan.model.model import Model
 from occstan.model.priors import Priors
+from occstan.model.vectors import mean_design, pooled_columns, sigma_index
 
 # The share taken of each step. Whole ones can swing to and fro where detections are very few.
 PACES = (1, 1, 1, 1, 0.5, 0.5, 0.5)
 SIGMA_GRID = np.geomspace(0.02, 10, 40)
+# Stands in for the zero of a shared term.
+SHARED_SD = 1e-3
 # A likelihood that only rises, as for a species seen everywhere, is taken to peak this far away.
 FARTHEST_PEAK = 4.0
 # With few sites a likelihood is a plateau, not a bell, so curvature overstates what it says.
@@ -48,15 +53,41 @@ class Approximation:
     sigma_spread: Array
 
 
-def approximate(
-    statistics: Statistics, priors: Priors, pooled: Array, shares: Array
-) -> Approximation:
-    """Alternate a Fisher-scoring step for each species with an update of the community.
+@dataclass(frozen=True, eq=False)
+class Pooling:
+    """A model's priors and pooling, by position.
 
-    Args:
+    Attributes:
         pooled: marks the coefficients that have a community mean.
         shares: sigma x pooled coefficient; 1 where the coefficient has that sigma.
+        moved, traits: as `mean_design` gives them.
     """
+
+    priors: Priors
+    pooled: Array
+    shares: Array
+    moved: Index
+    traits: Array
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        sigmas = sigma_index(model)
+        shares = 1.0 * (np.arange(sigmas.max(initial=-1) + 1)[:, None] == sigmas)
+        return cls(model.priors, pooled_columns(model), shares, *mean_design(model))
+
+    def sds(self, asinh_sigma: Array) -> Array:
+        """The prior sd of each coefficient."""
+        sd = np.full(len(self.pooled), self.priors.coefficient_sd)
+        sd[self.pooled] = np.maximum(np.sinh(asinh_sigma) @ self.shares, SHARED_SD)
+        return sd
+
+
+def approximate(statistics: Statistics, pooling: Pooling) -> Approximation:
+    """Alternate a Fisher-scoring step for each species with an update of the community.
+
+    The traits' coefficients are taken to be zero.
+    """
+    priors, pooled = pooling.priors, pooling.pooled
     sparse = min(1, FEW_SITES / statistics.units.sum())
     mode = np.zeros_like(statistics.linear)
     mu = np.zeros(len(pooled))
@@ -77,11 +108,8 @@ def approximate(
         information = np.maximum(1 / variance - precision, np.abs(slope) / FARTHEST_PEAK)
         pull = information * mode + slope
         if pooled.any():
-            mu[pooled], sigma_centre, sigma_spread = community(
-                information[:, pooled], pull[:, pooled], shares, priors
-            )
-            lifted = sigma_centre + sparse * SIGMA_LIFT * sigma_spread
-            sd[pooled] = np.sinh(lifted) @ shares
+            mu[pooled], sigma_centre, sigma_spread = community(information, pull, pooling)
+            sd = pooling.sds(sigma_centre + sparse * SIGMA_LIFT * sigma_spread)
 
     spread = np.sqrt(variance)
     correlation = (covariance / spread[:, :, None] / spread[:, None, :]).mean(axis=0)
@@ -91,16 +119,16 @@ def approximate(
         pull=trust * pull,
         mixing=power(correlation, 0.5),
         mu_centre=mu[pooled],
-        mu_spread=(1 + sparse * MU_WIDENING) * mu_spread(covariance, precision, pooled, priors),
+        mu_spread=(1 + sparse * MU_WIDENING) * mu_spread(covariance, precision, pooling),
         sigma_centre=sigma_centre,
         sigma_spread=(1 + sparse * SIGMA_WIDENING) * sigma_spread,
     )
 
 
-def community(
-    information: Array, pull: Array, shares: Array, priors: Priors
-) -> tuple[Array, Array, Array]:
+def community(information: Array, pull: Array, pooling: Pooling) -> tuple[Array, Array, Array]:
     """Each mu's mean, and each asinh(sigma)'s mean and sd, by summing over a grid of sigmas."""
+    priors, shares = pooling.priors, pooling.shares
+    information, pull = information[:, pooling.pooled], pull[:, pooling.pooled]
     grid = SIGMA_GRID * min(1, priors.sd_scale)
     variance = grid[:, None, None] ** 2
     shrinkage = 1 / (1 + variance * information)
@@ -119,16 +147,19 @@ def community(
     squares = (u[:, None] - centre) ** 2 + (
         np.tanh(u)[:, None] * np.log(grid[1] / grid[0])
     ) ** 2 / 12
-    return (weight @ shares * mu).sum(axis=0), centre, np.sqrt((weight * squares).sum(axis=0))
+    means = np.where(shares.any(axis=0), (weight @ shares * mu).sum(axis=0), mu[0])
+    return means, centre, np.sqrt((weight * squares).sum(axis=0))
 
 
-def mu_spread(covariance: Array, precision: Array, pooled: Array, priors: Priors) -> Array:
+def mu_spread(covariance: Array, precision: Array, pooling: Pooling) -> Array:
     """A square root of the means' covariance, from the species' own and their prior's."""
     values, vectors = np.linalg.eigh(
         np.diag(precision) - covariance * np.outer(precision, precision)
     )
-    told = (vectors * np.maximum(values, 0)[:, None] @ vectors.mT).sum(axis=0)
-    return power(told[np.ix_(pooled, pooled)] + np.eye(pooled.sum()) / priors.mean_sd**2, -0.5)
+    told = vectors * np.maximum(values, 0)[:, None] @ vectors.mT
+    moved, traits = pooling.moved, pooling.traits[: len(told)]
+    total = np.einsum("kmn,km,kn->mn", told[:, moved][..., moved], traits, traits)
+    return power(total + np.eye(len(moved)) / pooling.priors.mean_sd**2, -0.5)
 
 
 def power(symmetric: Array, exponent: float) -> Array:

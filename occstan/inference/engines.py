@@ -52,7 +52,7 @@ def _sample_groups(
     assert model.groups
     groups, parts = model.groups.members, []
     for number, (name, members) in enumerate(groups.items()):
-        alone = replace(model, species=len(members))
+        alone = replace(model.of_species(members), unlisted=0)
         part = alone.pooled_as("msom" if name in model.communities else "ssom")
         own, last = replace(data, detections=data.detections[members]), after[number : number + 1]
         parts.append(

@@ -24,10 +24,12 @@ from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset
 from occstan.model.model import Model
 from occstan.model.submodel import Submodel
+from occstan.model.unlisted import members_prior, with_extras
 from occstan.model.vectors import (
     as_draws,
     level_positions,
     level_terms,
+    mean_design,
     pooled_columns,
     sigma_index,
 )
@@ -94,12 +96,13 @@ def sample(model: Model, data: Dataset, sampler: Sampler, seed: int, *, cores: i
     prepare()
     program, environment = _find_jags()
     # Each node, and the number of its rows.
-    monitored = {"coefficients": model.species} | (
-        {"mu": 1, "sigma": 1} if model.communities else {}
-    )
+    species = model.species + model.extras
+    monitored = {"coefficients": species} | ({"mu": 1, "sigma": 1} if model.communities else {})
+    monitored |= {"total": 1} if model.extras else {}
     if model.random:
         sds = {"own_sd": 1, "shared_sd": 1} if model.communities else {"lone_sd": model.species}
-        monitored |= {"u": model.species, **sds}
+        monitored |= {"u": species, **sds}
+    data = with_extras(model, data)
     with workspace() as folder:
         (folder / MODEL_FILE.name).write_text(_model_text(model))
         (folder / "data.R").write_text(_r_dump(_data(model, data)))
@@ -124,7 +127,7 @@ def sample(model: Model, data: Dataset, sampler: Sampler, seed: int, *, cores: i
         node: np.array([chain[node] for chain in chains], np.float32).reshape(*shape, rows).mT
         for node, rows in monitored.items()
     }
-    return Chains(as_draws(model, nodes))
+    return Chains(as_draws(model, nodes).take("species", slice(model.species)))
 
 
 def _updates(iterations: int) -> str:
@@ -164,7 +167,11 @@ def _model_text(model: Model) -> str:
         random = [f"u[k, {rows}_level[r, {t}]]" for t in terms]
         return " + ".join([f"coefficients[k, {before + 1}]", *slopes, *random])
 
+    # Without traits or unlisted species, these are the published model's own nodes.
+    by_traits = "inprod(traits[k, first[c]:last[c]], sorted_mu[first[c]:last[c]])"
     return Template(MODEL_FILE.read_text()).substitute(
+        mean=by_traits if model.traits else "mu[mu_place[first[c]]]",
+        presence="psi[k, x_row[i]]" + " * member[k]" * bool(model.extras),
         occupancy=predictor(model.occupancy, "x", 0),
         detection=predictor(model.detection, "w", model.occupancy.width),
     )
@@ -175,9 +182,20 @@ def _data(model: Model, data: Dataset) -> dict[str, ArrayLike]:
     species, visit = np.nonzero(data.detections != MISSING)
     (x, x_row), (w, w_row) = data.occupancy.distinct(), data.detection.distinct()
     pooled, terms = pooled_columns(model), level_terms(model)
-    return {
+    sigmas, (moved, traits) = sigma_index(model), mean_design(model)
+    varies = np.isin(np.arange(len(pooled)), np.flatnonzero(pooled)[sigmas >= 0])
+    column, place = np.lexsort([~pooled, ~varies]), np.argsort(moved, kind="stable")
+    penalty = -members_prior(model, data)
+    unlisted = {
+        "member": [1] * model.species + [np.nan] * model.extras,
+        "members_penalty": penalty - penalty.min() + 1,
+        "zero": 0,
+    }
+    return (unlisted if model.extras else {}) | {
         **model.priors.model_dump(),
-        "n_species": model.species,
+        "n_species": model.species + model.extras,
+        "n_listed": model.species,
+        "has_unlisted": int(model.extras > 0),
         "n_communities": len(model.communities),
         "n_lone": len(model.lone_species),
         "n_units": len(x_row),
@@ -186,11 +204,17 @@ def _data(model: Model, data: Dataset) -> dict[str, ArrayLike]:
         "n_w": len(w),
         "n_coefficients": len(pooled),
         "n_pooled": pooled.sum(),
-        "n_sigmas": len(set(sigma_index(model))),
+        "n_varying": varies.sum(),
+        "n_mu": len(moved),
+        "n_sigmas": sigmas.max(initial=-1) + 1,
         "n_terms": len(model.random),
         "n_levels": len(terms),
-        "column": np.argsort(~pooled, kind="stable") + 1,
-        "sigma_index": sigma_index(model) + 1,
+        "column": column + 1,
+        "sigma_index": sigmas[sigmas >= 0] + 1,
+        "mu_place": place + 1,
+        "first": np.searchsorted(moved[place], column) + 1,
+        "last": np.searchsorted(moved[place], column, "right"),
+        "traits": traits[:, place],
         "term": terms + 1,
         "x": x.matrix,
         "w": w.matrix,
@@ -206,17 +230,19 @@ def _data(model: Model, data: Dataset) -> dict[str, ArrayLike]:
 
 def _initial_values(model: Model, data: Dataset, rng: np.random.Generator) -> str:
     """A start that differs between chains, and under which the detections are possible."""
-    z = np.zeros((model.species, len(data.occupancy)), dtype=int)
+    z = np.zeros((len(data.detections), len(data.occupancy)), dtype=int)
     species, visit = np.nonzero(data.detections == 1)
     z[species, data.visit_unit[visit]] = 1
     # Small against each covariate's range, so that no probability starts at exactly 0 or 1.
     matrices = (data.occupancy.matrix, data.detection.matrix)
     reach = np.concatenate([np.abs(matrix).max(axis=0, initial=1) for matrix in matrices])
+    coefficients, sigmas = rng.uniform(-1, 1, (len(z), len(reach))) / reach, sigma_index(model)
+    coefficients[:, np.flatnonzero(pooled_columns(model))[sigmas < 0]] = np.nan  # They are mu.
     values = {
         "z": z,
-        "coefficients": rng.uniform(-1, 1, (len(z), len(reach))) / reach,
-        "mu": rng.uniform(-1, 1, pooled_columns(model).sum()),
-        "sigma": rng.uniform(0.5, 2, len(set(sigma_index(model)))),
+        "coefficients": coefficients,
+        "mu": rng.uniform(-1, 1, len(moved := mean_design(model)[0])) / reach[moved],
+        "sigma": rng.uniform(0.5, 2, sigmas.max(initial=-1) + 1),
         ".RNG.seed": rng.integers(1, 2**31 - 1),
     }
     return _r_dump(values) + '".RNG.name" <- "base::Mersenne-Twister"\n'
@@ -228,7 +254,7 @@ def _r_dump(values: dict[str, ArrayLike]) -> str:
     for name, value in values.items():
         array = np.atleast_1d(value)
         if array.size:
-            cells = ",".join(map(repr, array.ravel(order="F").tolist()))
+            cells = ",".join(map(repr, array.ravel(order="F").tolist())).replace("nan", "NA")
             shape = ",".join(map(str, array.shape))
             lines.append(f'"{name}" <- structure(c({cells}), .Dim = c({shape}))\n')
     return "".join(lines)

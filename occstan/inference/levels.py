@@ -21,7 +21,7 @@ def level_coordinates(
     """
     levels = len(level_terms(model))
     mimicry = np.zeros((levels, approximation.information.shape[1]))
-    information = np.zeros((model.species, levels))
+    information = np.zeros((len(approximation.information), levels))
     for submodel in model.submodels:
         rows, columns = getattr(data, submodel.process), process_columns(model, submodel.process)
         sums, sizes = np.zeros((levels, submodel.width)), np.zeros(levels)

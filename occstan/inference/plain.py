@@ -10,7 +10,14 @@ from occstan.inference.stan_data import stan_data
 from occstan.inference.toolchain.build import SOURCES, whole_program
 from occstan.model.dataset import Dataset
 from occstan.model.model import Model
-from occstan.model.vectors import level_positions, level_terms, pooled_columns, sigma_index
+from occstan.model.unlisted import members_prior, with_extras
+from occstan.model.vectors import (
+    level_positions,
+    level_terms,
+    mean_design,
+    pooled_columns,
+    sigma_index,
+)
 
 STAN_FILES = ("model.stan", "data.json", "fast.stan", "fast.json")
 
@@ -18,13 +25,15 @@ STAN_FILES = ("model.stan", "data.json", "fast.stan", "fast.json")
 def plain_data(model: Model, data: Dataset) -> dict[str, Any]:
     """Positions count from 1, and 0 stands for none."""
     pooled, sigmas = pooled_columns(model), sigma_index(model)
-    sigma_of, community = np.zeros(len(pooled), dtype=int), np.zeros(model.species, dtype=int)
+    data, (moved, traits) = with_extras(model, data), mean_design(model)
+    sigma_of = np.zeros(len(pooled), dtype=int)
+    community = np.repeat([0, 1], [model.species, model.extras])
     sigma_of[pooled] = sigmas + 1
     for number, members in enumerate(model.communities.values(), 1):
         community[members] = number
     bounds = np.searchsorted(data.visit_unit, np.arange(len(data.occupancy) + 1))
     return {
-        "n_species": model.species,
+        "n_species": len(community),
         "n_units": len(data.occupancy),
         "n_visits": len(data.detection),
         "first_visit": bounds[:-1] + 1,
@@ -37,10 +46,13 @@ def plain_data(model: Model, data: Dataset) -> dict[str, Any]:
         "n_communities": len(model.communities),
         "n_lone": len(model.lone_species),
         "community": community,
-        "n_mu": len(sigmas),
-        "n_sigma": len(set(sigmas)),
-        "mu_of": pooled * np.cumsum(pooled),
+        "n_mu": len(moved),
+        "n_sigma": sigma_of.max(),
+        "traits": traits,
+        "moves": np.eye(len(pooled))[moved],
         "sigma_of": sigma_of,
+        "n_unlisted": model.extras,
+        "members_prior": members_prior(model, data),
         "n_psi_terms": len(model.occupancy.random),
         "n_p_terms": len(model.detection.random),
         "n_levels": len(level_terms(model)),

@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, softmax
 
-from occstan.inference.approximation import Approximation, community, mu_spread, power
+from occstan.inference.approximation import Approximation, Pooling, community, mu_spread, power
 from occstan.inference.information import score_and_information
 from occstan.inference.statistics import Statistics
 from occstan.model.arrays import Array, softplus
-from occstan.model.priors import Priors
 
 # Steps down and up the intercept, and their length in the standard deviations that hold there.
 STEPS_DOWN, STEPS_UP, STEP = 5, 8, 0.8
@@ -41,7 +40,17 @@ class Ridges:
     @classmethod
     def none(cls, species: int, size: int) -> "Ridges":
         across, flare = np.zeros((0, species, size)), np.zeros((2, 0, size))
-        return cls(*np.zeros((3, 0)), *np.zeros((3, 0, size)), across, flare)
+        return cls(*[*np.zeros((3, 0)), *np.zeros((3, 0, size)), across, flare])
+
+    def with_extras(self, count: int) -> "Ridges":
+        """For further species, whose coordinates are left as they are."""
+        if not len(self.across):
+            return self
+        axes = np.tile(np.eye(self.along.shape[1])[:, None], (1, count, 1))
+        zero, zeros = np.zeros(count), 0 * axes[0]
+        plain = (zero, zero + 1, zero, zeros, axes[0], zeros, axes[1:], 0 * axes[:2])
+        pairs = zip(vars(self).values(), plain, strict=True)
+        return Ridges(*(np.concatenate(pair, int(pair[0].ndim == 3)) for pair in pairs))
 
 
 class Path(NamedTuple):
@@ -68,14 +77,13 @@ class Path(NamedTuple):
 
 
 def follow_ridges(
-    statistics: Statistics, rough: Approximation, priors: Priors, pooled: Array, shares: Array
+    statistics: Statistics, rough: Approximation, pooling: Pooling
 ) -> tuple[Approximation, Ridges]:
     """Walk the ridges, update the community from what they show, and walk them again."""
-    better = rough
+    better, pooled = rough, pooling.pooled
     for is_last in (False, True) if pooled.any() else (True,):
-        mu, sd = np.zeros(len(pooled)), np.full(len(pooled), priors.coefficient_sd)
-        mu[pooled], sd[pooled] = better.mu_centre, np.sinh(better.sigma_centre) @ shares
-        precision = sd**-2.0
+        mu, precision = np.zeros(len(pooled)), pooling.sds(better.sigma_centre) ** -2.0
+        mu[pooled] = better.mu_centre
         start = (better.pull + mu * precision) / (better.information + precision)
         path = _walk(statistics, start, mu, precision)
         mean = path.mean(path.crest)
@@ -88,12 +96,12 @@ def follow_ridges(
         pull = mean * (information + precision) - mu * precision
         better = replace(better, information=information, pull=pull)
         if not is_last:
-            means, *sigmas = community(information[:, pooled], pull[:, pooled], shares, priors)
+            means, *sigmas = community(information, pull, pooling)
             better = replace(
                 better, mu_centre=means, sigma_centre=sigmas[0], sigma_spread=sigmas[1]
             )
 
-    spread = mu_spread(covariance, precision, pooled, priors)
+    spread = mu_spread(covariance, precision, pooling)
     better = replace(better, mixing=0 * rough.mixing, mu_spread=spread)
     return better, _ridges(path, mean, np.sqrt(information + precision))
 
@@ -142,9 +150,9 @@ def _ridges(path: Path, mean: Array, unit: Array) -> Ridges:
     _, *flare = path.regression(shape, np.log(_diagonal(width)) / 2, FLARE_PENALTY)
     flared = np.exp(np.einsum("skn,skp->knp", shape, flare))
     root = power(path.mean(width / flared[..., None] / flared[:, :, None]), 0.5).swapaxes(0, 1)
-    across, flare = (np.pad(x, [(0, 0), (0, 0), (1, 0)]) for x in (root, flare))
+    across, flares = (np.pad(x, [(0, 0), (0, 0), (1, 0)]) for x in (root, flare))
     scaled = (unit * x for x in (own_centre, along, bend, across))
-    return Ridges(centre, scale, kept, *scaled, flare)
+    return Ridges(centre, scale, kept, *[*scaled, flares])
 
 
 def _diagonal(matrices: Array) -> Array:

@@ -5,6 +5,8 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from occstan.model.model import Model
+
 Engine = Literal["stan", "jags"]
 
 
@@ -37,11 +39,15 @@ class Sampler(BaseModel):
     def but(self, **changes: float) -> Self:
         return self.model_copy(update=changes)
 
-    def for_random_effects(self) -> Self:
-        """Stan must then learn the scale of each effect, and may need more steps."""
-        if self.engine != "stan":
+    def for_model(self, model: Model) -> Self:
+        if self.engine != "stan" or not learns_scales(model):
             return self
         return self.but(warmup=max(self.warmup, 150), max_depth=max(self.max_depth, 8))
+
+
+def learns_scales(model: Model) -> bool:
+    """Whether Stan must learn the scale of some parameters, and may need more steps."""
+    return bool(model.random or model.extras)
 
 
 def next_seed(seed: int, *purpose: int) -> int:

@@ -16,17 +16,20 @@ import numpy as np
 from occstan import progress
 from occstan.errors import SamplingError
 from occstan.inference.chains import ChainEnds, Chains, Health
-from occstan.inference.sampler import Sampler, next_seed
-from occstan.inference.stan_data import stan_data
+from occstan.inference.sampler import Sampler, learns_scales, next_seed
+from occstan.inference.stan_data import is_general, stan_data
 from occstan.inference.stan_output import read_output
 from occstan.inference.toolchain.build import program
 from occstan.inference.toolchain.process import run_all, workspace
 from occstan.inference.walls import with_walls
+from occstan.model.arrays import Array, inv_logit
 from occstan.model.dataset import Dataset
+from occstan.model.draws import TOTAL, Draws
 from occstan.model.model import Model
+from occstan.model.unlisted import extras_missed
 from occstan.model.vectors import as_draws
 
-PROGRAMS = ("ssom", "msom", "hybrid", "random")
+PROGRAMS = ("ssom", "msom", "hybrid", "general")
 # The first part of the draws shows what the coordinates missed, if it has enough of them.
 PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.15, 300
 # Iterations that find the step size again once the metric has changed.
@@ -39,7 +42,7 @@ ITERATION, REFRESH = re.compile(rb"Iteration: +(\d+)"), 50
 
 
 def program_name(model: Model) -> str:
-    return "random" if model.random else model.name
+    return "general" if is_general(model) else model.name
 
 
 def sample(
@@ -53,14 +56,14 @@ def sample(
 ) -> Chains:
     """Run new chains, or carry on those that ended at `after`."""
     if after:
-        return _Launch(model, after.data, sampler, seed, cores, after).run()
-    whole = _Launch(model, stan_data(model, data), sampler, seed, cores)
+        return _Launch(model, data, after.data, sampler, seed, cores, after).run()
+    whole = _Launch(model, data, stan_data(model, data), sampler, seed, cores)
     first = round(PILOT_SHARE * sampler.draws)
     if first * sampler.chains < FEWEST_PILOT_DRAWS:
         return whole.run()
 
     # Some species have two modes, and random effects have scales that only draws can show.
-    learns = bool(whole.values["A"] or model.random)
+    learns = bool(whole.values["A"]) or learns_scales(model)
     launch = replace(whole, sampler=sampler.but(draws=first), learns=learns)
     pilot = launch.run()
     if walls := with_walls(model, whole.values, pilot):
@@ -69,10 +72,10 @@ def sample(
         pilot = replace(launch, values=walls).run()
     (ends,) = pilot.ends
     rest = sampler.but(draws=sampler.draws - first, warmup=RETUNING)
-    if not model.random and ends.metric is not None and ends.metric.max() > TWO_MODES:
+    if not learns_scales(model) and ends.metric is not None and ends.metric.max() > TWO_MODES:
         rest = rest.but(adapt_delta=max(rest.adapt_delta, CAREFUL))
     progress.advance(0, sampler.chains * RETUNING * learns)
-    more = _Launch(model, ends.data, rest, next_seed(seed, 2), cores, ends, retunes=learns)
+    more = _Launch(model, data, ends.data, rest, next_seed(seed, 2), cores, ends, retunes=learns)
     return pilot.followed_by(more.run())
 
 
@@ -90,6 +93,7 @@ class _Launch:
     """
 
     model: Model
+    data: Dataset
     values: dict[str, Any]
     sampler: Sampler
     seed: int
@@ -124,7 +128,7 @@ class _Launch:
         if self.learns:
             # Within chains, since they may differ in the sign of a standard deviation.
             variance = np.mean([each.var(axis=0) for each in raw], axis=0)
-            metric = np.where((variance > TOO_WIDE) | bool(model.random), variance, 1)
+            metric = np.where((variance > TOO_WIDE) | learns_scales(model), variance, 1)
         elif learnt:
             metric = np.sort([each["inv_metric"] for each in learnt], axis=0).mean(axis=0)
         if model.communities:
@@ -134,7 +138,19 @@ class _Launch:
         step_size = float(np.median(output["stepsize__"][:, -1]))
         health = Health.of(output, sampler.max_depth, bool(self.values["W"]))
         ends = ChainEnds(self.values, positions, step_size, metric)
-        return Chains(as_draws(model, output), health, (ends,))
+        draws = as_draws(model, output)
+        if model.extras:
+            draws = self._counted(draws, output["member_logit"])
+        return Chains(draws, health, (ends,))
+
+    def _counted(self, draws: Draws, member_logit: Array) -> Draws:
+        """With the unlisted species that are members counted, and their own draws left out."""
+        missed = extras_missed(self.model, self.data, draws.flat())
+        chance = inv_logit(missed + member_logit.ravel())
+        members = (np.random.default_rng(self.seed).random(chance.shape) < chance).sum(axis=0)
+        total = (self.model.species + members).reshape(*draws.shape, 1).astype(np.float32)
+        listed = draws.take("species", np.arange(self.model.species))
+        return Draws({**listed.arrays, TOTAL: total})
 
     def _command(self, chains: list[int]) -> list[str]:
         def files(suffix: str) -> str:
@@ -151,7 +167,7 @@ class _Launch:
             warmup = again if self.retunes else "num_warmup=0 adapt engaged=0"
             metric = metric if after.metric is None else "diag_e metric_file=metric.json"
             step, init = after.step_size, files(".json")
-        elif self.model.random:
+        elif learns_scales(self.model):
             metric, warmup = "diag_e", f"{warmup} save_metric=1"
         arguments = f"""
             sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}

@@ -1,10 +1,11 @@
-"""The data of the fast Stan programs: `stan/include/data.stan`, and that of random effects."""
+"""The data of the fast Stan programs: `stan/include/data.stan`, and that of the general one."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from occstan.inference.approximation import FEW_SITES, approximate
+from occstan.inference.approximation import FEW_SITES, Approximation, Pooling, approximate
 from occstan.inference.by_unit import MOST_VISITS, ByUnit
 from occstan.inference.levels import level_coordinates
 from occstan.inference.ridge import Ridges, follow_ridges
@@ -14,7 +15,8 @@ from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset
 from occstan.model.model import Model
 from occstan.model.submodel import Rows
-from occstan.model.vectors import level_positions, level_terms, pooled_columns, sigma_index
+from occstan.model.unlisted import never_detected, with_extras
+from occstan.model.vectors import level_positions, level_terms
 
 # exp overflows just past 709, and each factor of a unit's product can add log(2) to its logit.
 LARGEST_SUM = 700 - (MOST_VISITS + 1) * np.log(2)
@@ -28,27 +30,54 @@ RIDGE_COST = 30
 
 def stan_data(model: Model, data: Dataset, ridges: bool = True) -> dict[str, Any]:
     """`ridges` allows each species coordinates of its own, where they would repay their cost."""
-    statistics = sufficient_statistics(data)
-    (species, size), is_pooled = statistics.linear.shape, pooled_columns(model)
-    pooled, sigmas = np.eye(size)[is_pooled], sigma_index(model)
-    shares = np.eye(sigmas.max(initial=-1) + 1)[:, sigmas]
+    listed = statistics = sufficient_statistics(data)
+    if model.extras:
+        statistics = sufficient_statistics(data := with_extras(model, data))
+    pooling, size = Pooling.of(model), statistics.linear.shape[1]
     largest = LARGEST_SUM * (1 - RANDOM_SHARE * bool(model.random))
     slots, values = _by_class(statistics, largest)
     cost = values["C"] * COSTS["class"] + values["V"] * COSTS["slot"]
     units = _quicker_by_unit(data, cost)
-    values |= _by_unit(units, statistics, largest) | model.priors.model_dump()
-    values |= {"M": len(pooled), "S": len(shares), "pooled": pooled, "shares": shares @ pooled}
+    values |= _by_unit(units, statistics, largest) | _priors(pooling)
 
-    approximation = approximate(statistics, model.priors, is_pooled, shares)
-    own = Ridges.none(species, size)
-    if model.random:  # They would move the ridges.
+    approximation, own = approximate(listed, pooling), Ridges.none(model.species, size)
+    is_costly = len(data.occupancy) > FEW_SITES and cost > RIDGE_COST * size**2
+    if ridges and is_costly and not model.random:  # Random effects would move the ridges.
+        approximation, own = follow_ridges(listed, approximation, pooling)
+    if is_general(model):
+        values |= {"traits": pooling.traits, "U": model.extras, "Z": never_detected(model, data)}
         values |= _random_effects(model, data, statistics.occupancy, slots, units)
         values |= level_coordinates(model, data, approximation)
-    elif ridges and len(data.occupancy) > FEW_SITES and cost > RIDGE_COST * size**2:
-        approximation, own = follow_ridges(
-            statistics, approximation, model.priors, is_pooled, shares
-        )
+        approximation, own = _padded(approximation, model.extras), own.with_extras(model.extras)
     return values | vars(approximation) | vars(own) | {"A": len(own.across)} | no_walls(size)
+
+
+def is_general(model: Model) -> bool:
+    """Whether it needs `stan/general.stan`."""
+    shares = any(term.is_shared for _, term in model.terms)
+    return bool(model.random or model.traits or model.extras or shares)
+
+
+def _priors(pooling: Pooling) -> dict[str, Any]:
+    columns = np.eye(len(pooling.pooled))
+    return pooling.priors.model_dump() | {
+        "M": len(pooling.moved),
+        "S": len(pooling.shares),
+        "pooled": columns[pooling.moved],
+        "shares": pooling.shares @ columns[pooling.pooled],
+        "unpooled_sd": pooling.priors.coefficient_sd * ~pooling.pooled,
+    }
+
+
+def _padded(own: Approximation, extras: int) -> Approximation:
+    """With zeros for unlisted species and for the traits' coefficients."""
+    rows, means = [(0, extras), (0, 0)], (0, len(own.mu_spread) - len(own.mu_centre))
+    return replace(
+        own,
+        information=np.pad(own.information, rows),
+        pull=np.pad(own.pull, rows),
+        mu_centre=np.pad(own.mu_centre, means),
+    )
 
 
 def _by_class(statistics: Statistics, largest: float) -> tuple[Rows, dict[str, Any]]:
@@ -59,7 +88,11 @@ def _by_class(statistics: Statistics, largest: float) -> tuple[Rows, dict[str, A
         made, visits, rounds = np.zeros((0, classes)), statistics.visits, statistics.rounds
         sure = statistics.detected[:, statistics.slot_class] * visits
     else:
-        visits, rounds, sure = np.zeros((species, 0)), np.zeros(0), statistics.detected @ made.T
+        visits, rounds, sure = (
+            np.zeros((species, 0)),
+            statistics.rounds[:0],
+            statistics.detected @ made.T,
+        )
     covariates = np.zeros((size, classes + len(slots)))
     covariates[:cut, :classes] = statistics.occupancy.matrix.T
     covariates[cut:, classes:] = slots.matrix.T
@@ -124,9 +157,9 @@ def _random_effects(
     model: Model, data: Dataset, classes: Rows, slots: Rows, units: ByUnit
 ) -> dict[str, Any]:
     terms, hits = level_terms(model), data.detections == 1
-    found = np.zeros((model.species, len(data.occupancy)), dtype=bool)
+    found = np.zeros((len(hits), len(data.occupancy)), dtype=bool)
     np.logical_or.at(found.T, data.visit_unit, hits.T)
-    linear = np.zeros((2, model.species, len(terms)))
+    linear = np.zeros((2, len(hits), len(terms)))
     for submodel, counted, total in zip(model.submodels, (found, hits), linear, strict=True):
         levels = getattr(data, submodel.process).levels
         for level in level_positions(model, submodel.process, levels).T:
@@ -144,5 +177,5 @@ def _random_effects(
         "is_made": 1 * units.made,
         "level_linear": linear.sum(axis=0),
         "level_detections": linear[1],
-        "level_bound": (RANDOM_SHARE * LARGEST_SUM / summed) ** 4,
+        "level_bound": (RANDOM_SHARE * LARGEST_SUM / max(summed, 1)) ** 4,
     }

@@ -20,7 +20,7 @@ class Output(NamedTuple):
     raw: list[Array]
 
 
-def read_output(paths: list[Path], draws: int, all_raw: bool) -> Output:
+def read_output(paths: list[Path], draws: int, all_raw: bool, dtype: type = np.float32) -> Output:
     raw = []
     for chain, path in enumerate(paths):
         with path.open("rb") as file:
@@ -31,8 +31,8 @@ def read_output(paths: list[Path], draws: int, all_raw: bool) -> Output:
             columns = np.array(header.decode().strip().split(","))
             is_raw = np.strings.find(columns, "raw.") >= 0
             kept = np.flatnonzero(~is_raw).tolist()
-            values = np.empty((len(paths), draws, len(kept)), dtype=np.float32)
-        values[chain] = np.loadtxt(rows, np.float32, delimiter=",", usecols=kept)
+            values: Array = np.empty((len(paths), draws, len(kept)), dtype=dtype)
+        values[chain] = np.loadtxt(rows, dtype, delimiter=",", usecols=kept)
         raw.append(np.loadtxt(rows if all_raw else rows[-1:], delimiter=",", ndmin=2)[:, is_raw])
     positions = [_by_name(columns[is_raw], each[-1]) for each in raw]
     return Output(_by_name(columns[~is_raw], values), positions, raw)

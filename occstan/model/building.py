@@ -1,7 +1,10 @@
 """From a survey and two formulas to a model, with whatever the survey's design calls for."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
+
+import pandas as pd
 
 from occstan.errors import InputError
 from occstan.model.allocation import Allocation
@@ -22,6 +25,13 @@ from occstan.model.plots import find_plots
 from occstan.model.random_terms import with_random_terms
 from occstan.model.submodel import Submodel
 from occstan.model.term import AnyVariable, Term
+from occstan.model.traits import (
+    Product,
+    apart,
+    trait_table,
+    with_baseline_traits,
+    with_traits_apart,
+)
 from occstan.model.treatment import Arms, Coding, Treatment
 from occstan.model.variables import Factor, Number, constant, level_texts
 from occstan.spelling import option
@@ -30,7 +40,6 @@ from occstan.survey.survey import Survey
 
 MAX_COEFFICIENTS = 1000
 MAX_MATRIX_CELLS = 50_000_000
-Product = tuple[AnyVariable, ...]
 
 
 def build_model(
@@ -60,7 +69,7 @@ def build_model(
         )
         needed += [each.columns for each in plots]
         if Allocation.of(learnt, survey).over_time:
-            psi = with_baselines(psi, learnt, survey)
+            psi = with_baseline_traits(with_baselines(psi, learnt, survey), learnt)
             # The effect is then a change, so it is the plots' own changes that could mimic it.
             needed += [(*each.columns, "season") for each in plots if survey.seasons]
     psi = with_random_terms(psi, survey, needed, typed=False)
@@ -73,9 +82,10 @@ def with_treatment_in_detection(model: Model, survey: Survey) -> Model | None:
     """None if there is no treatment, or if detection can differ between its arms already."""
     if not model.treatment or any(map(model.holds_treatment, model.detection.terms)):
         return None
-    products = [(model.treatment.variable,), *(term.variables for term in model.detection.terms)]
+    intercept, *others = model.detection.terms
+    terms = (intercept, Term(variables=(model.treatment.variable,)), *others)
     text = f"{model.detection.text} + {quote(model.treatment.column)}"
-    detection = replace(model.detection, text=text, terms=_complete(products))
+    detection = replace(model.detection, text=text, terms=terms)
     try:
         _require_estimable(detection, survey)
     except InputError:
@@ -114,13 +124,28 @@ def _submodel(
     survey: Survey, process: Process, text: str, treatment: Arms | Number | None
 ) -> Submodel:
     keys = [*survey.units.columns, *["visit"] * (process == "detection")]
-    parsed = parse_formula(text, [*covariate_names(survey), *keys], survey.species.index)
+    traits = list(trait_table(survey).columns)
+    parsed = parse_formula(text, [*covariate_names(survey), *keys, *traits], survey.species.index)
+    if grouping := [name for columns in parsed.random for name in columns if name in traits]:
+        raise InputError(
+            f"{grouping[0]} describes species, so it cannot group sites or visits. Enter it as a "
+            f"term, or pool within its levels with {option('group')}."
+        )
     parts = dict.fromkeys(part for term in parsed.terms for part in term)
     variables = {part: _variable(survey, part, treatment) for part in parts}
     products = [tuple(variables[part] for part in term) for term in parsed.terms]
+    shared = {
+        apart(product, survey)[0]: any(part.is_shared for part in term)
+        for term, product in reversed([*zip(parsed.terms, products, strict=True)])
+    }
+    if shared.get(()):
+        raise InputError("A trait has one coefficient for all species already. Drop its shared().")
     if treatment and process == "occupancy":
         products = _with_treatment(products, treatment)
-    submodel = Submodel(process, text, _complete(products))
+    # A trait moves the mean of a term, so that term must be there.
+    products += [apart(product, survey)[0] for product in products]
+    terms = _marked_shared(_complete(products), shared)
+    submodel = with_traits_apart(Submodel(process, text, terms), survey)
     height = len(survey.units if process == "occupancy" else survey.visits)
     if submodel.width > (limit := min(MAX_COEFFICIENTS, MAX_MATRIX_CELLS // height)):
         raise InputError(
@@ -135,6 +160,20 @@ def _submodel(
         )
     _require_estimable(submodel, survey)
     return with_random_terms(submodel, survey, parsed.random, typed=True)
+
+
+def _marked_shared(terms: tuple[Term, ...], typed: dict[Product, bool]) -> tuple[Term, ...]:
+    """Those typed as shared, and the margins that only they brought in."""
+
+    def is_shared(term: Term) -> bool:
+        own = Counter(term.variables)
+        same = [shared for each, shared in typed.items() if Counter(each) == own]
+        return any(same) or (not same and all(holders(own) or [False]))
+
+    def holders(own: Counter) -> list[bool]:
+        return [shared for each, shared in typed.items() if own and own <= Counter(each)]
+
+    return tuple(Term(variables=term.variables, shared=is_shared(term)) for term in terms)
 
 
 def _with_treatment(products: list[Product], treatment: Arms | Number) -> list[Product]:
@@ -160,22 +199,36 @@ def _variable(survey: Survey, part: Part, treatment: Arms | Number | None) -> An
     columns = Masked(part.expression).columns
     if not columns:
         raise constant(part.expression)
-    # A unit's covariates are scaled over units, also for detection, so each has just one scale.
-    by_visit = any(changes_between_visits(survey, name) for name in columns)
-    rows = (visit_table if by_visit else unit_table)(survey, columns)
+    rows = _rows_of(survey, columns)
+    is_text = {name: not pd.api.types.is_numeric_dtype(rows[name]) for name in columns}
     if part.expression == quote(columns[0]):
         if treatment and columns[0] == treatment.columns[0]:
             return treatment
-        if part.is_factor or survey.kind(columns[0]) in ("text", "boolean"):
+        if part.is_factor or is_text[columns[0]] or rows[columns[0]].dtype == bool:
             return Factor.learn(columns[0], rows)
     number = Number(expression=part.expression)
     for name in columns:
-        if survey.kind(name) == "text" or (isinstance(treatment, Arms) and name == treatment.name):
+        if is_text[name] or (isinstance(treatment, Arms) and name == treatment.name):
             raise InputError(
                 f"{number.name} does arithmetic on {name}, which has levels, not amounts. "
                 f"Enter it alone or in an interaction, as in {name}:elevation."
             )
     return number.standardised(rows)
+
+
+def _rows_of(survey: Survey, columns: Collection[str]) -> pd.DataFrame:
+    """What a variable is scaled over: species, visits or, also for detection, units."""
+    traits = trait_table(survey)
+    if not (own := [name for name in columns if name in traits]):
+        by_visit = any(changes_between_visits(survey, name) for name in columns)
+        return (visit_table if by_visit else unit_table)(survey, columns)
+    if others := [name for name in columns if name not in traits]:
+        raise InputError(
+            f"{own[0]} describes species and {others[0]} does not, so they can only be "
+            f"multiplied, as in {others[0]}:{own[0]}."
+        )
+    survey.require(columns)
+    return traits
 
 
 def _complete(products: list[Product]) -> tuple[Term, ...]:

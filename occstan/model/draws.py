@@ -11,7 +11,7 @@ from occstan.model.arrays import Array
 
 Process = Literal["occupancy", "detection"]
 PROCESSES: tuple[Process, ...] = get_args(Process)
-Kind = Literal["coefficient", "own sd", "mean", "sd", "shared sd"]
+Kind = Literal["coefficient", "own sd", "mean", "sd", "shared sd", "total"]
 # A random term has a column for each level. A lone species is in no community.
 DIMENSIONS: dict[Kind, tuple[str, ...]] = {
     "coefficient": ("species", "column"),
@@ -19,6 +19,7 @@ DIMENSIONS: dict[Kind, tuple[str, ...]] = {
     "mean": ("community", "column"),
     "sd": ("community",),
     "shared sd": ("community",),
+    "total": ("community",),
 }
 
 
@@ -28,6 +29,10 @@ class Parameter(NamedTuple):
     process: Process
     term: str
     kind: Kind = "coefficient"
+
+
+# How many species the community holds, listed or not.
+TOTAL = Parameter("occupancy", "intercept", "total")
 
 
 @dataclass(frozen=True, eq=False)

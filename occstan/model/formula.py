@@ -22,6 +22,7 @@ class Part(NamedTuple):
 
     expression: str
     is_factor: bool = False
+    is_shared: bool = False
 
 
 class Parsed(NamedTuple):
@@ -68,7 +69,8 @@ def _terms(text: str, masked: Masked, formula: str) -> list[tuple[Part, ...]]:
         for product in itertools.islice(itertools.product(*choices), MAX_TERMS + 1):
             terms.append(sum(product, ()))
             name = masked.restore(":".join(factors))
-            if (earlier := written.setdefault(tuple(sorted(terms[-1])), name)) != name:
+            key = tuple(sorted(part._replace(is_shared=False) for part in terms[-1]))
+            if (earlier := written.setdefault(key, name)) != name:
                 raise InputError(
                     f"The term {name} is collinear with {earlier}: once standardised, they are "
                     "the same. Drop one of them."
@@ -136,6 +138,14 @@ def _count_terms(node: Any, masked: Masked) -> int:
 def _products(node: ast.expr, masked: Masked) -> list[tuple[Part, ...]]:
     """The products that a factor stands for: one, or for poly(x, n) each power up to n."""
     match node:
+        case ast.Call(func=ast.Name(id="shared"), args=[inner], keywords=[]):
+            if isinstance(inner, ast.BinOp) and not isinstance(inner.op, ast.Pow):
+                raise InputError(
+                    f"{masked.restore(node)} could mean two things. Write shared(a) + shared(b) "
+                    "for two terms, or put arithmetic in I(), as in shared(I(a / b))."
+                )
+            products = _products(inner, masked)
+            return [tuple(part._replace(is_shared=True) for part in each) for each in products]
         case ast.Call(func=ast.Name(id="poly"), args=[base, ast.Constant(value=int(degree))]) if (
             degree >= 1
         ):

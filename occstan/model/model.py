@@ -1,6 +1,6 @@
 """A whole model. SSOM, MSOM, hybrid and grouped are four ways to pool the same terms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, Literal, Self
@@ -10,11 +10,11 @@ from pydantic import TypeAdapter
 
 from occstan.errors import InputError
 from occstan.model.arrays import Array
-from occstan.model.draws import PROCESSES, Draws, Parameter, Process
+from occstan.model.draws import PROCESSES, TOTAL, Draws, Parameter, Process
 from occstan.model.groups import SMALLEST_GROUP, Groups
 from occstan.model.priors import Priors
 from occstan.model.submodel import Submodel
-from occstan.model.term import RandomTerm, Term
+from occstan.model.term import RandomTerm, Term, Trait
 from occstan.model.treatment import Treatment
 
 ModelName = Literal["ssom", "msom", "hybrid", "grouped"]
@@ -30,6 +30,8 @@ class Model:
         species: how many there are.
         kinds: how to read each column from a table of new rows.
         season_column: the survey's own name for the season, which new rows may use.
+        unlisted: the most species that one community may hold beyond those.
+        coordinates: the two columns that place the sites, if they were named.
     """
 
     occupancy: Submodel
@@ -41,6 +43,8 @@ class Model:
     priors: Priors = field(default_factory=Priors)
     kinds: dict[str, str] = field(default_factory=dict)
     season_column: str | None = None
+    unlisted: int = 0
+    coordinates: tuple[str, ...] = ()
 
     def pooled_as(self, name: ModelName, groups: Groups | None = None) -> Self:
         """The same terms under another model. Only the grouped model has groups."""
@@ -55,6 +59,19 @@ class Model:
 
         submodels: dict[str, Any] = {each.process: pool(each) for each in self.submodels}
         return replace(self, name=name, groups=groups, **submodels)
+
+    def of_species(self, members: Sequence[int] | Array) -> Self:
+        """For only the species at these positions."""
+
+        def cut(trait: Trait) -> Trait:
+            return trait.model_copy(update={"values": tuple(trait.values[k] for k in members)})
+
+        submodels: dict[str, Any] = {
+            each.process: replace(each, traits=tuple(map(cut, each.traits)))
+            for each in self.submodels
+            if each.traits
+        }
+        return replace(self, species=len(members), **submodels)
 
     def holds_treatment(self, term: Term | RandomTerm) -> bool:
         """Whether a term is made from the treatment, as a baseline is too."""
@@ -78,6 +95,15 @@ class Model:
     @cached_property
     def random(self) -> list[tuple[Process, RandomTerm]]:
         return [(each.process, term) for each in self.submodels for term in each.random]
+
+    @cached_property
+    def traits(self) -> list[tuple[Process, Trait]]:
+        return [(each.process, trait) for each in self.submodels for trait in each.pooled_traits]
+
+    @property
+    def extras(self) -> int:
+        """The unlisted species that are fitted. They need one community of all the species."""
+        return self.unlisted if self.name in ("msom", "hybrid") else 0
 
     @cached_property
     def communities(self) -> dict[str, list[int]]:
@@ -111,7 +137,12 @@ class Model:
                 yield Parameter(process, term.name, "own sd")
             if term.pooled and self.communities:
                 yield Parameter(process, term.name, "shared sd" if is_random else "mean")
-                yield Parameter(process, term.name, "sd")
+                if isinstance(term, RandomTerm) or not term.shared:
+                    yield Parameter(process, term.name, "sd")
+        if self.communities:
+            yield from (Parameter(process, t.term.name, "mean") for process, t in self.traits)
+        if self.extras:
+            yield TOTAL
 
     def for_each_species(self, draws: Draws, parameter: Parameter, lone: Array | float) -> Array:
         """A community's parameter at each of its species, and `lone` at the others.
@@ -125,6 +156,17 @@ class Model:
         for number, members in enumerate(self.communities.values() if pooled else ()):
             values[members] = draws[parameter].take(number, axis=len(draws.leading))
         return values
+
+    def expected(self, draws: Draws, process: Process, term: Term) -> Array:
+        """A term's mean at each species' traits: species, the leading dimensions, then column."""
+        mean = self.for_each_species(draws, Parameter(process, term.name, "mean"), 0)
+        mean = mean.reshape(self.species, *draws.shape, -1)
+        for trait in self.submodel(process).pooled_traits if self.communities else ():
+            if trait.moves.name == term.name:
+                key = Parameter(process, trait.term.name, "mean")
+                slopes = self.for_each_species(draws, key, 0).reshape(*mean.shape, trait.by.width)
+                mean += np.einsum("k...t,kt->k...", slopes, np.array(trait.values))
+        return mean
 
     def random_sds(self, draws: Draws, process: Process, term: RandomTerm) -> tuple[Array, Array]:
         """Of a random term's own part and of its shared part, as `for_each_species` gives them."""

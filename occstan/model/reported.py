@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from occstan.model.arrays import Array
-from occstan.model.draws import DIMENSIONS, Draws, Kind, Parameter, Process
+from occstan.model.draws import Draws, Kind, Parameter, Process
 from occstan.model.model import Model
 from occstan.model.submodel import Submodel
 
 COMMUNITY_KINDS: tuple[Kind, ...] = ("mean", "sd", "shared sd")
+REPORTED_KINDS: tuple[Kind, ...] = ("coefficient", "own sd", *COMMUNITY_KINDS)
 RANDOM_SCALES: dict[Kind, str] = {
     "own sd": "logit, sd of the species' random effects",
     "sd": "logit, sd of each species' own part of the random effects",
@@ -38,7 +39,7 @@ class TermPart(NamedTuple):
 
 
 def reported(
-    model: Model, draws: Draws, kinds: Collection[Kind] = tuple(DIMENSIONS)
+    model: Model, draws: Draws, kinds: Collection[Kind] = REPORTED_KINDS
 ) -> Iterator[tuple[list[Quantity], Array]]:
     """Quantities and their draws, with the quantity last. Random effects appear by their sds.
 
@@ -60,7 +61,7 @@ def reported(
 
 
 def term_parts(submodel: Submodel, draws: Draws, kind: Kind) -> Iterator[TermPart]:
-    for term in submodel.terms:
+    for term in (*submodel.terms, *(trait.term for trait in submodel.traits)):
         if (key := Parameter(submodel.process, term.name, kind)) in draws.arrays:
             array, weights = draws[key], term.weights
             if kind == "sd":

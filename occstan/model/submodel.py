@@ -11,7 +11,7 @@ from pydantic import Field
 from occstan.model.arrays import Array, Index
 from occstan.model.draws import Draws, Parameter, Process
 from occstan.model.formula import MAX_TERMS
-from occstan.model.term import NEW_LEVEL, AnyVariable, RandomTerm, Term
+from occstan.model.term import NEW_LEVEL, AnyVariable, RandomTerm, Term, Trait
 from occstan.model.variables import Setting
 
 
@@ -57,10 +57,17 @@ class Submodel:
     text: str = "~ 1"
     terms: Annotated[tuple[Term, ...], Field(min_length=1, max_length=2 * MAX_TERMS)] = (Term(),)
     random: tuple[RandomTerm, ...] = ()
+    traits: tuple[Trait, ...] = ()
 
     @property
     def all_terms(self) -> list[Term | RandomTerm]:
         return [*self.terms, *self.random]
+
+    @cached_property
+    def pooled_traits(self) -> list[Trait]:
+        """Those that are fitted. A term that is not pooled has no mean to move."""
+        pooled = {term.name for term in self.terms if term.pooled}
+        return [trait for trait in self.traits if trait.moves.name in pooled]
 
     @cached_property
     def variables(self) -> list[AnyVariable]:
@@ -84,7 +91,9 @@ class Submodel:
     @property
     def formula(self) -> str:
         """As it was fitted, with all that was added to what was typed."""
-        return "~ " + (" + ".join(term.name for term in self.all_terms[1:]) or "1")
+        names = [f"shared({t.name})" if t.is_shared else t.name for t in self.terms[1:]]
+        names += [trait.term.name for trait in self.pooled_traits]
+        return "~ " + (" + ".join([*names, *(term.name for term in self.random)]) or "1")
 
     def scale(self, term: Term) -> str:
         """In words, that of a term's coefficients."""

@@ -23,10 +23,12 @@ class Term(Stored):
 
     Attributes:
         pooled: the species of a community draw its coefficients from one normal distribution.
+        shared: where it is pooled, that distribution has no spread.
     """
 
     variables: tuple[AnyVariable, ...] = Field(default=(), max_length=MAX_DEGREE)
     pooled: bool = False
+    shared: bool = False
 
     @cached_property
     def name(self) -> str:
@@ -50,6 +52,10 @@ class Term(Stored):
     @cached_property
     def width(self) -> int:
         return int(np.prod([each.weights.shape[1] for each in self.variables], dtype=object))
+
+    @property
+    def is_shared(self) -> bool:
+        return self.pooled and self.shared
 
     @property
     def is_baseline(self) -> bool:
@@ -77,6 +83,23 @@ class Term(Stored):
                 return np.zeros((len(rows), self.width))
             matrix = (matrix[:, :, None] * variable.encode(seen)[:, None]).reshape(len(rows), -1)
         return matrix
+
+
+class Trait(Stored):
+    """Columns of the species table that move the community's mean of one term.
+
+    Attributes:
+        values: species x column of `by`.
+    """
+
+    moves: Term
+    by: Term
+    values: tuple[tuple[float, ...], ...]
+
+    @cached_property
+    def term(self) -> Term:
+        """As a formula and the tables have it, such as elevation:mass."""
+        return Term(variables=self.moves.variables + self.by.variables)
 
 
 class RandomTerm(Stored):

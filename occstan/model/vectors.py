@@ -21,8 +21,24 @@ def pooled_columns(model: Model) -> NDArray[np.bool_]:
 
 
 def sigma_index(model: Model) -> Index:
-    """Which `sigma`, from 0, each pooled coefficient has. A term's columns share one."""
-    return _owners(term for _, term in model.terms if term.pooled)
+    """Which `sigma`, from 0, each pooled coefficient has, or -1. A term's columns share one."""
+    terms = [term for _, term in model.terms if term.pooled]
+    varies = np.array([not term.shared for term in terms], dtype=bool)
+    return np.where(varies, varies.cumsum() - 1, -1)[_owners(terms)]
+
+
+def mean_design(model: Model) -> tuple[Index, Array]:
+    """The coefficient that each `mu` belongs to, and species x `mu`: what multiplies it.
+
+    The plain means come first, and then the traits'.
+    """
+    moved, place = [np.flatnonzero(pooled_columns(model))], places(model.terms)
+    values = [np.ones((model.species + model.extras, len(moved[0])))]
+    for process, trait in model.traits:
+        columns = place[process, trait.moves.name]
+        moved.append(np.arange(columns.start, columns.stop).repeat(trait.by.width))
+        values.append(np.tile(trait.values, trait.moves.width))
+    return np.concatenate(moved), np.hstack(values)
 
 
 def level_terms(model: Model) -> Index:
@@ -59,8 +75,8 @@ def as_draws(
 ) -> Draws:
     """Name the parts of the vectors that are given.
 
-    After the leading dimensions, `coefficients` and `u` are by species; `mu`, `sigma`, `own_sd`
-    and `shared_sd` by community; and `lone_sd` by lone species.
+    After the leading dimensions, `coefficients` and `u` are by species; `mu`, `sigma`, `own_sd`,
+    `shared_sd` and `total` by community; and `lone_sd` by lone species.
     """
     pooled = [(process, term) for process, term in model.terms if term.pooled]
     arrays: dict[Parameter, Array] = {}
@@ -73,8 +89,9 @@ def as_draws(
     name("coefficients", "coefficient", model.terms, True)
     name("u", "coefficient", model.random, True)
     name("lone_sd", "own sd", model.random, False)
-    name("mu", "mean", pooled, True)
-    name("sigma", "sd", pooled, False)
+    name("mu", "mean", pooled + [(process, trait.term) for process, trait in model.traits], True)
+    name("sigma", "sd", [each for each in pooled if not each[1].shared], False)
+    name("total", "total", model.terms[:1], False)
     name("own_sd", "sd", model.random, False)
     name("shared_sd", "shared sd", model.random, False)
     return Draws(arrays, leading)

@@ -51,8 +51,8 @@ def generator(seed: int, *purpose: int) -> np.random.Generator:
 def simulate(
     model: Model, data: Dataset, species: TrueSpecies, rng: np.random.Generator
 ) -> Replicate:
-    # A design does not know how many species it will be used for.
-    model = replace(model, species=len(species.names))
+    # A design does not know how many species it will be used for. Their list is complete.
+    model = replace(model, species=len(species.names), unlisted=0)
     looked = np.broadcast_to(data.detections, (model.species, len(data.detection)))
     data = replace(data, detections=looked)
     return Replicate(
@@ -84,15 +84,14 @@ def open_fitter(like: Model, models: Sequence[ModelName], cores: int) -> Iterato
     """Start workers and a progress bar, whose total grows with each call.
 
     Args:
-        like: has the priors, and any random effects, of all that will be fitted.
+        like: has the priors, and the terms, of all that will be fitted.
     """
-    prepare_worker("stan", ("random",) if like.random else tuple(models))
-    sampler = SAMPLER.for_random_effects() if like.random else SAMPLER
+    prepare_worker("stan", Fitting(tuple(models), SAMPLER, like.priors).programs(like))
 
     def fit(tasks: Iterable[Task], size: int) -> pd.DataFrame:
         advance(0, size)
         jobs = (
-            Job(task, [task.number], Fitting(task.models, sampler, like.priors, mean_effect=True))
+            Job(task, [task.number], Fitting(task.models, SAMPLER, like.priors, mean_effect=True))
             for task in tasks
         )
         parts = []

@@ -54,7 +54,7 @@ def forecast(backlog: Backlog, workers: int) -> Forecast:
     slices = ((0.5 + 0.618034 * np.arange(count)) % 1).argsort().argsort()
     chosen = by_size[((slices + 0.5) / count * len(cells)).astype(int)].tolist()
     if chosen:
-        prepare_worker(backlog.fitting.sampler.engine, backlog.fitting.models)
+        prepare_worker(backlog.fitting.sampler.engine, backlog.fitting.programs())
     seconds, rows = 0.0, []
     with threadpool_limits(1):
         for index in chosen:

@@ -35,20 +35,21 @@ class Job:
 
 
 def run_job(job: Job) -> Tables:
-    # Any build comes first, so that it counts towards no fit's time or timeout.
-    prepare_worker(job.fitting.sampler.engine, job.fitting.models)
     blocks: dict[str, list[Block]] = {}
     for number in job.replicates:
         key = {**job.source.key, "replicate": number}
-        for table, block in fit_replicate(job.source.draw(number), job.fitting):
+        replicate = job.source.draw(number)
+        # Any build comes first, so that it counts towards no fit's time or timeout.
+        prepare_worker(job.fitting.sampler.engine, job.fitting.programs(replicate.model))
+        for table, block in fit_replicate(replicate, job.fitting):
             blocks.setdefault(table, []).append(key | block)
     return {table: _join(each) for table, each in blocks.items()}
 
 
 @cache
-def prepare_worker(engine: Engine, models: tuple[str, ...]) -> dict[str, str]:
+def prepare_worker(engine: Engine, programs: tuple[str, ...]) -> dict[str, str]:
     """Make this process ready to fit, and give the versions that it will use."""
-    prepare(engine, models)
+    prepare(engine, programs)
     return versions(engine)
 
 

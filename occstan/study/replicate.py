@@ -4,7 +4,7 @@ import time
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from occstan.errors import SamplingError
 from occstan.inference.diagnostics import gelman_rubin
 from occstan.inference.run import Run
 from occstan.inference.sampler import Sampler
+from occstan.inference.stan import program_name
 from occstan.inference.stopping import STUDY_STANDARD, sample_to_standard
 from occstan.inference.summary import summarise
 from occstan.model.arrays import Array
@@ -21,10 +22,12 @@ from occstan.model.draws import Parameter
 from occstan.model.groups import Groups
 from occstan.model.model import Model, ModelName
 from occstan.model.priors import Priors
+from occstan.model.unlisted import with_room
 from occstan.study.clock import cpu_seconds
 
 # Some rows of a table. Each column is an array, or one value that holds for all the rows.
 Block = dict[str, Any]
+Undetected = Literal["keep", "drop", "unlisted"]
 SUMMARIES = (
     *("mean", "sd", "lower", "median", "upper", "p_positive"),
     *("rhat", "ess_bulk", "ess_tail"),
@@ -60,6 +63,8 @@ class Fitting:
     """How every replicate is fitted.
 
     Attributes:
+        undetected: keep the species that were never detected, drop them, or drop them and have
+            the pooled models allow for unlisted ones.
         mean_effect: add the table mean_effects, whose rows treat the mean of the species' effects
             as one more species, numbered `MEAN_EFFECT`.
     """
@@ -67,21 +72,28 @@ class Fitting:
     models: tuple[ModelName, ...]
     sampler: Sampler
     priors: Priors
-    drop_undetected: bool = False
+    undetected: Undetected = "keep"
     mean_effect: bool = False
+
+    def programs(self, like: Model | None = None) -> tuple[str, ...]:
+        """Those that fit replicates with the terms of `like`, or else with a study's."""
+        names = [program_name(like.pooled_as(name)) if like else name for name in self.models]
+        return (*names, *["general"] * (self.undetected == "unlisted"))
 
 
 def fit_replicate(replicate: Replicate, fitting: Fitting) -> Iterator[tuple[str, Block]]:
     """Blocks of rows, each with the name of its table: effects, communities or fits."""
     counts = np.count_nonzero(replicate.data.detections == 1, axis=1)
-    kept = counts > 0 if fitting.drop_undetected else np.ones(len(counts), dtype=bool)
+    kept = (counts > 0) | (fitting.undetected == "keep")
     species = {
         "species_id": np.arange(1, len(counts) + 1),
         **replicate.traits,
         "detections": counts,
     }
-    base = replace(replicate.model, species=int(kept.sum()), priors=fitting.priors)
+    base = replace(replicate.model.of_species(np.flatnonzero(kept)), priors=fitting.priors)
     data = replace(replicate.data, detections=replicate.data.detections[kept])
+    if fitting.undetected == "unlisted":
+        base = with_room(base, data)
     for name in fitting.models:
         started = cpu_seconds()
         run, status, reason = None, "undetected", ""
@@ -90,7 +102,7 @@ def fit_replicate(replicate: Replicate, fitting: Fitting) -> Iterator[tuple[str,
             # Stan takes seeds below 2**31.
             seed = zlib.crc32(f"{replicate.seed} {name}".encode()) >> 1
             try:
-                run, status = _sample(model, data, fitting.sampler, seed), "fitted"
+                run, status = _sample(model, data, fitting.sampler.for_model(model), seed), "fitted"
             except SamplingError as error:
                 status, reason = "failed", str(error)
         outcome = {
@@ -111,7 +123,7 @@ def fit_replicate(replicate: Replicate, fitting: Fitting) -> Iterator[tuple[str,
             yield "communities", {"model": name} | _communities(replicate, run)
         cost = {
             "species_fitted": base.species if run else 0,
-            "rerun": run is not None and run.sampler != fitting.sampler,
+            "rerun": run is not None and run.sampler != fitting.sampler.for_model(run.model),
             "cpu_seconds": cpu_seconds() - started,
         }
         yield "fits", outcome | cost

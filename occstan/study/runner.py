@@ -52,7 +52,7 @@ def run_study(
     name = hashlib.sha256(bytes(folder.resolve())).hexdigest()[:12]
     with locked(folder), open_workers(workers, scheduler, name) as pool:
         backlog = Backlog(study, folder)
-        total, needs = backlog.missing.size, (fitting.sampler.engine, fitting.models)
+        total, needs = backlog.missing.size, (fitting.sampler.engine, fitting.programs())
         versions: dict[str, str] = {}
         if backlog.surveys_left and scheduler is None:
             versions = prepare_worker(*needs)

@@ -5,7 +5,7 @@ import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -15,7 +15,7 @@ from occstan.model.model import MODELS, ModelName
 from occstan.model.priors import Priors
 from occstan.model.treatment import Coding
 from occstan.study.community import CommunitySection, OneOrMore, Section, Share
-from occstan.study.replicate import Fitting
+from occstan.study.replicate import Fitting, Undetected
 from occstan.study.simulate import Cell
 
 # The published study has 540 cells, 54,000 surveys and 6 million rows.
@@ -53,7 +53,7 @@ class Study(Section):
     seed: int = Field(ge=0)
     replicates: int = Field(ge=1)
     models: OneOrMore[ModelName] = Field(default_factory=lambda: list(MODELS))
-    undetected_species: Literal["keep", "drop"] = "keep"
+    undetected_species: Undetected = "keep"
     treatment_coding: Coding = "centred"
     engine: Engine = "stan"
     design: Grid
@@ -131,7 +131,7 @@ class Study(Section):
     @property
     def fitting(self) -> Fitting:
         models = tuple(name for name in (*MODELS, "grouped") if name in self.models)
-        return Fitting(models, self.sampler, self.priors, self.undetected_species == "drop")
+        return Fitting(models, self.sampler, self.priors, self.undetected_species)
 
 
 def read_study(

@@ -153,7 +153,8 @@ class Masked:
             case _:
                 raise InputError(
                     f"A formula cannot hold {self.restore(node)!r}. It can hold covariates, "
-                    f"numbers, arithmetic and the functions C, poly, {', '.join(FUNCTIONS)}."
+                    "numbers, arithmetic and the functions C, poly, shared, "
+                    f"{', '.join(FUNCTIONS)}."
                 )
         values = [self.calculate(operand, column) for operand in operands]
         with np.errstate(all="ignore"):  # The caller names the row of a value that is not finite.

@@ -32,10 +32,11 @@
   real<lower=0> coefficient_sd;
   real<lower=0> mean_sd;
   real<lower=0> sd_scale;
-  int<lower=0, upper=P> M;                // pooled coefficients
-  int<lower=0, upper=M> S;                // their terms, each with one sigma
+  int<lower=0> M;                         // the community's means, and the traits that move them
+  int<lower=0, upper=M> S;                // terms that vary within it, each with one sigma
   matrix[M, P] pooled;                    // 1 where a mu belongs to a coefficient, else 0
   matrix[S, P] shares;                    // the same for each sigma
+  row_vector<lower=0>[P] unpooled_sd;     // coefficient_sd where there is no mu, else 0
 
   // The sampler's coordinates, from occstan/inference/approximation.py. They change only speed.
   matrix<lower=0>[K, P] information;

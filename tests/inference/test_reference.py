@@ -52,7 +52,7 @@ def jags_effects(folder, coding="centred"):
 def fitted(survey, name, seed, sampler=SAMPLER, standard=BRISK, priors=None, **options):
     model = build_model(survey, **{"treatment": "treated"} | options).pooled_as(name)
     model = replace(model, priors=priors or Priors())
-    sampler = sampler.for_random_effects() if model.random else sampler
+    sampler = sampler.for_model(model)
     run = sample_to_standard(model, Dataset.of(model, survey), sampler, seed, standard=standard)
     return Fit(survey, run, seed, {})
 

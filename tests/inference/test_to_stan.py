@@ -26,7 +26,7 @@ def fit(seed):
 
 def errors_from_fit(fit, folder, program, data, seed):
     # Under the name that it has in stan/, the same text needs no second build.
-    name = {"model.stan": "plain.stan", "fast.stan": "random.stan"}[program]
+    name = {"model.stan": "plain.stan", "fast.stan": "general.stan"}[program]
     executable = build_file((folder / program).rename(folder / name))
     with cmdstanpy.disable_logging():
         sampled = cmdstanpy.CmdStanModel(exe_file=executable).sample(

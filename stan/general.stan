@@ -1,7 +1,9 @@
-// The SSOM, MSOM or hybrid with random effects. For species k, unit i and visit j:
+// The SSOM, MSOM or hybrid with random effects, traits, shared terms or unlisted species. For
+// species k, unit i and visit j:
 //
 //   z[k, i]    ~ Bernoulli(psi[k, i])             logit(psi[k, i])  = x[i] * beta[k] + u[k, g]
 //   y[k, i, j] ~ Bernoulli(z[k, i] * p[k, i, j])  logit(p[k, i, j]) = w[i, j] * alpha[k] + u[k, g]
+//   each pooled coefficient ~ Normal(traits[k] * mu, sigma), where a shared term's sigma is 0
 //
 // with a u for each random term of that process, at the level g of the unit or visit.
 //
@@ -10,13 +12,16 @@
 //                  c[g] ~ Normal(0, shared_sd)   d[k, g] ~ Normal(0, own_sd)
 //   each such sd ~ half-Normal(0, random_sd_scale)
 //
-// beta and alpha are as in the other programs, which stay apart so that they pay nothing for this.
+// The last U species were never detected, and each may or may not be in the community.
+// The other programs stay apart from this one so that a study pays nothing for all that.
 data {
   #include include/data.stan
-
-  int<lower=1> T;                                 // random terms: occupancy's, then detection's
+  matrix[K, M] traits;                            // what each mu is multiplied by; 1 for a mean
+  int<lower=0, upper=K> U;
+  int<lower=0, upper=K - U> Z;                    // listed species that were never detected
+  int<lower=0> T;                                 // random terms: occupancy's, then detection's
   int<lower=0, upper=T> T_psi;
-  int<lower=1> G;                                 // their levels, one term after another
+  int<lower=0> G;                                 // their levels, one term after another
   matrix[T, G] term_of;                           // 1 where a level belongs to a term, else 0
   array[T_psi, C] int<lower=1, upper=G> class_level;
   array[T - T_psi, V] int<lower=1, upper=G> slot_level;
@@ -36,9 +41,10 @@ transformed data {
   int H = M > 0;                                  // communities
   matrix[K, P] ones = rep_matrix(1, K, P);        // rep_matrix of a parameter gives wrong gradients.
   matrix[K, P] curvature = -information;
-  row_vector[P] unpooled_sd = coefficient_sd * (1 - ones_row_vector(M) * pooled);
   matrix[K, 1] everyone = rep_matrix(1, K, 1);
   row_vector[K] average = rep_row_vector(1.0 / K, K);
+  matrix[P, M] to_means = diag_post_multiply(pooled', average * traits);
+  int extra = K - U + 1;                          // the first unlisted species
 }
 parameters {
   row_vector[M] mu_raw;
@@ -49,25 +55,29 @@ parameters {
   matrix[H, T] shared_sd_raw;
   matrix[K, G] d_raw;
   matrix[H, G] c_raw;
+  vector[U ? 1 + (Z > 0) : 0] membership_raw;
 }
 transformed parameters {
   #include include/community.stan
   matrix[K, P] coefficients;
   matrix[K, G] u;
   {
-    #include include/levels.stan
+    if (T) {
+      #include include/levels.stan
+    }
 
     // The data cannot tell the coefficients from the part of u that mimics them, so the
     // coordinates are those of their sum. That shear has no Jacobian.
     matrix[K, P] mimicked = u * mimicry;
-    mu -= average * mimicked * pooled';
+    mu -= average * mimicked * to_means;
 
-    // coefficients[k] ~ normal(mu, sigma) if pooled, else normal(0, coefficient_sd)
-    matrix[K, P] locations = diag_post_multiply(ones, mu * pooled);
+    // coefficients[k] ~ normal(locations[k], sigma) if pooled, else normal(0, coefficient_sd)
+    matrix[K, P] locations = diag_post_multiply(traits, mu) * pooled;
     row_vector[P] scale = sigma * shares + unpooled_sd;
     matrix[K, P] slope = curvature .* (locations + mimicked) + pull;
     #include include/coefficients.stan
   }
+  #include include/unlisted.stan
 }
 model {
   mu ~ normal(0, mean_sd);
@@ -75,6 +85,7 @@ model {
   target += -0.5 * (sum(square(own_sd_raw)) + sum(square(shared_sd_raw))) / square(random_sd_scale);
 
   // As in likelihood.stan, with u added to the logits.
+  vector[U] missed;  // the log-likelihood of each unlisted species, were it in the community
   int is_huge = sum(square(square(u))) > level_bound;
   if (N && !is_huge && dot_self(square(square(rows_dot_self(coefficients)))) < product_bound) {
     matrix[K, N] eta = coefficients[ : , 1 : P_psi] * x;
@@ -97,6 +108,12 @@ model {
     }
     target += sum(level_detections .* u);
     #include include/by_unit.stan
+    if (U) {
+      matrix[U, N] own = q[extra : K, schedule];
+      matrix[U, N] own_odds = odds[extra : K, : ];
+      missed = log(fma(unseen[extra : K], own, own_odds) ./ fma(own, own_odds, own))
+               * ones_vector(N) + padding / K;
+    }
   } else {
     int may_overflow = is_huge || sum(square(coefficients)) > overflow_bound;
     matrix[K, C + V] logits = coefficients * covariates;
@@ -108,6 +125,14 @@ model {
     }
     target += sum(level_linear .* u);
     #include include/by_class.stan
+    if (U) {
+      missed = (log1p_exp(logits[extra : K, 1 : C] - L[extra : K, : ]) - softplus[extra : K, 1 : C])
+               * undetected[K]';
+    }
+  }
+  if (U) {
+    // They were counted as members above. Now each is one or not, summed out.
+    target += sum(log1p_exp(missed + member_logit) - missed);
   }
 }
 generated quantities {
