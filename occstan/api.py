@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from occstan.errors import InputError, OccstanError
 from occstan.options import FitOptions, shows_options
-from occstan.results import request
+from occstan.results import candidates, request
 from occstan.results.comparison import Comparison
 from occstan.results.fit import Fit
 from occstan.results.folder import read_record
 from occstan.results.mle import MleFit, fit_mle
-from occstan.results.plan import Plan, logger
+from occstan.results.plan import Plan, logger, sample_all
 from occstan.results.result import Result
+from occstan.results.selection import Selection
 from occstan.spelling import option
 from occstan.survey.survey import Survey
 
@@ -39,13 +40,35 @@ def fit(survey: Any, **options: Any) -> Fit | MleFit:
         survey: a `Survey`, or the detections as a path or DataFrame.
     """
     asked = FitOptions.of("fit", options)
-    by_likelihood = request.require_one_of("method", asked.method, ("bayes", "mle")) == "mle"
-    survey = _survey_for(MleFit if by_likelihood else Fit, survey, asked)
-    if not by_likelihood:
-        return _deliver(Plan.check(survey, asked).fit(asked.model), asked)
-    model = request.model_of(survey, asked)
-    request.refuse_for_mle(model, asked)
-    return _deliver(fit_mle(survey, model), asked)
+    if not request.is_by_likelihood(asked):
+        plan = Plan.check(_survey_for(Fit, survey, asked), asked)
+        return _deliver(sample_all([plan.job(asked.model)])[0], asked)
+    survey = _survey_for(MleFit, survey, asked)
+    model = request.model_for_mle(survey, asked)
+    return _deliver(fit_mle(survey, model, request.choose_cores(asked.cores)), asked)
+
+
+@shows_options
+def select(
+    survey: Any,
+    *,
+    occupancy: str | Sequence[str] = "~ 1",
+    detection: str | Sequence[str] = "~ 1",
+    model: str | Sequence[str] | None = None,
+    **options: Any,
+) -> Selection:
+    """Fit every pair of formulas, and rank them by PSIS-LOO or, with method="mle", by AICc.
+
+    Args:
+        survey: a `Survey`, or the detections as a path or DataFrame.
+        occupancy: the formulas to try.
+        detection: likewise.
+        model: one or more of ssom, msom and hybrid; by default, that of `fit`.
+    """
+    asked = FitOptions.of("select", options)
+    each = candidates.every_pair(asked, occupancy, detection, model)
+    fits = candidates.fit_all(_survey_for(Selection, survey, asked), each)
+    return _deliver(Selection.of(fits), asked)
 
 
 @overload
@@ -152,8 +175,8 @@ def design(
     return advice
 
 
-def load(folder: Folder) -> "Fit | MleFit | Comparison | DesignAdvice | StudyResults":
-    """Open a saved fit, comparison, design or study. It needs no Stan, and runs no stored code."""
+def load(folder: Folder) -> "Fit | MleFit | Comparison | Selection | DesignAdvice | StudyResults":
+    """Open any saved result. It needs no Stan, and runs no stored code."""
     path = Path(folder).expanduser()
     record = read_record(path)
     if record["kind"] == "study":
@@ -168,7 +191,7 @@ def load(folder: Folder) -> "Fit | MleFit | Comparison | DesignAdvice | StudyRes
         from occstan.planning.calibrated import CalibratedComparison
 
         return CalibratedComparison.open(path, record)
-    for kind in (Fit, MleFit, Comparison):
+    for kind in (Fit, MleFit, Comparison, Selection):
         if record["kind"] == kind.kind:
             return kind.open(path, record)
     raise InputError(

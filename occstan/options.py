@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from occstan.model.priors import Priors
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-EVERY_CALL = ("fit", "compare", "compare_samplers")
-FITS = ("fit", "compare")
+ONE_FORMULA = ("fit", "compare", "compare_samplers")
+EVERY_CALL, FITS = (*ONE_FORMULA, "select"), ("fit", "compare", "select")
 # In place of `priors`, the command has a flag for each scale, as in --prior-mean-sd.
 PRIOR_SCALES = {
     "coefficient_sd": "Of the normal prior on unpooled coefficients. [default: 2.25]",
@@ -65,10 +65,14 @@ class FitOptions:
         default=False,
     )
     occupancy: str = _option(
-        "Site covariates, as in '~ elevation + (1 | block)'.", "FORMULA", default="~ 1"
+        "Site covariates, as in '~ elevation + (1 | block)'.", "FORMULA", str, "~ 1", ONE_FORMULA
     )
     detection: str = _option(
-        "Site and visit covariates, as in '~ day + (1 | observer)'.", "FORMULA", default="~ 1"
+        "Site and visit covariates, as in '~ day + (1 | observer)'.",
+        "FORMULA",
+        str,
+        "~ 1",
+        ONE_FORMULA,
     )
     model: str | None = _option(
         "By default msom, or ssom for under three species.",
@@ -76,10 +80,16 @@ class FitOptions:
         calls=("fit", "compare_samplers"),
     )
     method: str = _option(
-        "mle fits each species by maximum likelihood.", "bayes|mle", default="bayes", calls=["fit"]
+        "mle fits each species by maximum likelihood.", "bayes|mle", str, "bayes", ["fit", "select"]
     )
     group: str | None = _option(
         "Pool within the groups of this column of the species table.", "COLUMN", calls=FITS
+    )
+    unlisted: bool = _option(
+        "Allow for species that nobody detected or listed, and count them.", None, bool, False
+    )
+    coordinates: str | Sequence[str] | None = _option(
+        "Two site columns, to check whether neighbours are independent.", "X,Y", calls=FITS
     )
     calibrate: bool = _option(
         "Also simulate this survey, to see which model to trust.", None, bool, False, ["compare"]

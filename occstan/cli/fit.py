@@ -1,4 +1,4 @@
-"""`occstan fit` and `occstan compare`, whose flags are made from the options of a fit."""
+"""`occstan fit`, `compare` and `select`, whose flags are made from the options of a fit."""
 
 import inspect
 import logging
@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from occstan.cli.options import SurveyReader, reads_survey
+from occstan.cli.options import SurveyReader, option, reads_survey
 from occstan.options import PRIOR_SCALES, options_of
 
 commands = typer.Typer()
@@ -52,6 +52,21 @@ def fit(read: SurveyReader, **options: Any) -> None:
 def compare(read: SurveyReader, **options: Any) -> None:
     """Fit every model, and name the species on which they disagree."""
     _run("compare", read, **options)
+
+
+@commands.command()
+@takes_options("select")
+def select(
+    read: SurveyReader,
+    *,
+    occupancy: Annotated[list[str] | None, option("FORMULA", "Repeat for each to try.")] = None,
+    detection: Annotated[list[str] | None, option("FORMULA", "Likewise.")] = None,
+    model: Annotated[list[str] | None, option("ssom|msom|hybrid", "Likewise.")] = None,
+    **options: Any,
+) -> None:
+    """Fit every pair of formulas, and rank them."""
+    formulas = {"occupancy": occupancy or "~ 1", "detection": detection or "~ 1"}
+    _run("select", read, model=model or None, **formulas, **options)
 
 
 def call_api(name: str, read: SurveyReader, **options: Any) -> Any:

@@ -5,9 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from occstan.cli.options import option
 from occstan.errors import InputError
 
 commands = typer.Typer()
+HEADINGS = (b",estimate,lower,upper,outside", b",species,estimate,lower,upper")
 
 
 @commands.command()
@@ -19,37 +21,51 @@ def predict(
     species: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this species; can be repeated.")
     ] = None,
+    richness: Annotated[
+        bool, typer.Option("--richness", help="The expected number of species, in place of each.")
+    ] = False,
+    group: Annotated[
+        str | None, option("COLUMN", "Also the richness of each group in the species table.")
+    ] = None,
+    coordinates: Annotated[
+        str | None, option("X,Y", "Two columns of NEW, to draw a map beside --out.")
+    ] = None,
     dates: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="As for fit.")] = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="As for fit.")] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="As for fit.")] = None,
 ) -> None:
-    """Predict occupancy or detection at new rows, with 95% intervals."""
-    import pandas as pd
+    """Predict occupancy, detection or richness at new rows, with 95% intervals."""
+    import numpy as np
 
     import occstan
     from occstan.files import write_csv
-    from occstan.posterior.predictions import choose_species, require_few_predictions
+    from occstan.model.coordinates import two_names
     from occstan.readers.cells import Locale
     from occstan.readers.tables import read_table
-    from occstan.results.predicts import Predicts
+    from occstan.results.maps import read_places, require_few_maps, save_map
 
     _require_replaceable(out, new)
     result = occstan.load(folder)
-    table = read_table(new, locale=Locale(encoding, decimal, dates))
-    if isinstance(result, Predicts):
-        predictions = result.predict(table, process, species=species)
-    elif isinstance(result, occstan.Comparison):
-        chosen = choose_species(list(result.survey.species.index), species)
-        require_few_predictions(len(table) * len(chosen) * len(result.fits))
-        by_model = {
-            name: fit.predict(table, process, species=species) for name, fit in result.fits.items()
-        }
-        predictions = pd.concat(by_model).rename(columns={"model": "model_given"})
-        predictions.insert(len(table.columns), "model", predictions.index.get_level_values(0))
-    else:
+    if isinstance(result, occstan.DesignAdvice | occstan.StudyResults):
         raise InputError(f"{folder} holds no fit. Give the --out of `occstan fit` or `compare`.")
+    table = read_table(new, locale=Locale(encoding, decimal, dates))
+    image = out.with_name(f"{out.stem}-map.png")
+    if coordinates:
+        places = read_places(table, two_names(coordinates))
+        require_few_maps(1 if richness else len(species or result.survey.species))
+        if image.exists() and not out.exists():
+            raise InputError(f"{image} exists, and would be lost. Choose another --out.")
+    predictions = result.predict(table, process, species=species, richness=richness, group=group)
+    if coordinates:
+        numbers = {table.need(n): np.resize(places[n], len(predictions)) for n in places.columns}
+        save_map(predictions.assign(**numbers), coordinates, image)
     write_csv(predictions, out)
-    typer.echo(f"Wrote {len(predictions):,} predictions of {process} to {out}.")
+    what = "richness" if richness else process
+    typer.echo(f"Wrote {len(predictions):,} predictions of {what} to {out}.")
+    if coordinates:
+        typer.echo(f"The map is {image}.")
+    if outside := predictions["outside"].sum():
+        typer.echo(f"{outside:,} are marked as outside the range of the surveyed covariates.")
     if blank := predictions["estimate"].isna().sum():
         typer.echo(f"{blank:,} are blank: their maximum-likelihood estimate is on the boundary.")
 
@@ -62,7 +78,7 @@ def _require_replaceable(out: Path, new: Path) -> None:
         return
     try:
         with out.open("rb") as file:
-            is_predictions = file.readline().rstrip().endswith(b",species,estimate,lower,upper")
+            is_predictions = file.readline().rstrip().endswith(HEADINGS)
         is_replaceable = is_predictions and not out.samefile(new)
     except OSError:
         is_replaceable = False

@@ -68,7 +68,7 @@ def compare_samplers(
     if asked.model is not None:
         request.require_one_of("model", asked.model, MODELS)
     plan = Plan.check(survey, asked)
-    model, settings = plan.model(asked.model), {"stan": plan.sampler}
+    model, settings = plan.job(asked.model).model, {"stan": plan.sampler}
     labels = effect_labels(model, survey)
     if saved is None:
         settings["jags"] = request.choose_sampler(

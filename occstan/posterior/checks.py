@@ -32,21 +32,29 @@ def simulated_surveys(
 def predictive_checks(
     model: Model, data: Dataset, draws: Draws, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """A row for each check. `misfit` is the survey's departure, as a share of what is expected."""
+    """A row for each of `CHECKS`."""
     statistics = CheckStatistics(data.detections >= 0, data.visit_unit)
     observed = statistics.of(data.detections)
     simulated = np.array([*map(statistics.of, simulated_surveys(model, data, draws, rng))])
+    table = beside_simulations(observed, simulated)
+    table.insert(0, "check", list(CHECKS))
+    return table
+
+
+def beside_simulations(observed: Array, simulated: Array, is_share: bool = True) -> pd.DataFrame:
+    """`misfit` is each statistic's departure from what is expected, or that as a share of it."""
     tied = np.isclose(simulated, observed)
     p_value = np.where(tied, 0.5, simulated > observed).mean(axis=0)
     lower, upper = np.quantile(simulated, [0.025, 0.975], axis=0)
     expected, tail = simulated.mean(axis=0), FALSE_ALARMS / 2 / len(CHECKS)
-    misfit = np.divide(observed - expected, expected, where=expected > 0, out=0 * expected)
+    misfit = observed - expected
+    if is_share:
+        misfit = np.divide(misfit, expected, where=expected > 0, out=0 * expected)
     # So few simulations cannot count so small a tail, and their spread cannot allow for its skew.
     is_rare = np.minimum(p_value, 1 - p_value) < tail
     is_rare &= np.abs(observed - expected) > -ndtri(tail) * simulated.std(axis=0)
     return pd.DataFrame(
         {
-            "check": CHECKS,
             "observed": observed,
             "lower": lower,
             "upper": upper,

@@ -1,4 +1,4 @@
-"""What the treatment does to the listed species together."""
+"""The species together: what the treatment does to them, and how many they are."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from occstan.inference.summary import summarise
 from occstan.model.allocation import Allocation
 from occstan.model.arrays import Array
 from occstan.model.covariates import unit_table
+from occstan.model.draws import TOTAL
 from occstan.model.variables import level_text
 from occstan.posterior.conclusions import is_close_call
 from occstan.posterior.tables import interval
@@ -38,6 +39,16 @@ def community_table(run: Run, survey: Survey, richness: Array) -> pd.DataFrame:
             summary = {name: x[0] for name, x in interval(np.reshape(values, (1, -1))).items()}
             rows.append({"quantity": quantity, **summary, "contrast": contrast.label})
     return pd.DataFrame(rows)
+
+
+def total_richness(run: Run) -> pd.DataFrame:
+    """The community's size. Its mean and upper end are blank if the survey cannot bound it."""
+    totals = run.draws[TOTAL].reshape(1, -1).astype(float)
+    table = pd.DataFrame({"quantity": "total richness", **interval(totals, counts=True)})
+    # A tail that reaches the upper half of the room would go on if there were more.
+    if table["upper"].item() > run.model.species + run.model.extras / 2:
+        table[["mean", "upper"]] = np.nan
+    return table.assign(contrast="")
 
 
 def verdict_table(run: Run, contrasts: pd.DataFrame) -> pd.DataFrame:

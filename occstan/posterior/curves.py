@@ -9,13 +9,14 @@ from scipy.special import expit
 
 from occstan.errors import InputError
 from occstan.model.covariates import table_for
+from occstan.model.draws import Draws
 from occstan.model.model import Model
 from occstan.model.regression import logistic_regression
 from occstan.model.submodel import Rows, Submodel
 from occstan.model.treatment import Arms
 from occstan.model.variables import Baseline, Number
-from occstan.posterior import predictions
-from occstan.posterior.predictions import Estimates
+from occstan.posterior.bands import Chances, Estimates, species_bands
+from occstan.posterior.predictions import beside, choose_species
 from occstan.survey.expressions import find_column
 from occstan.survey.survey import MISSING, Survey
 
@@ -51,25 +52,14 @@ def curves(
     only: SpeciesNames = None,
 ) -> Curves:
     """Along one covariate's range, with other numbers at their means and all levels averaged."""
-    submodel = model.submodel(process)
-    if not (numeric := curve_covariates(submodel)):
-        raise InputError(f"The {process} formula has no numeric covariate to draw a curve along.")
-    covariate = find_column(covariate or numeric[0], numeric, f"numeric {process} covariate")
-    chosen = predictions.choose_species(list(survey.species.index), only)
-    surveyed = table_for(survey, submodel.process, submodel.columns)
-    values, grid = surveyed[covariate].to_numpy(float), _grid(submodel, surveyed, covariate)
-    arms = [each for each in submodel.variables if isinstance(each, Arms)]
-    settings = {arm: {each.name: arm} for each in arms for arm in each.levels} or {"": {}}
-    parts = [submodel.encode(grid, setting) for setting in settings.values()]
-    rows = Rows(
-        np.vstack([each.matrix for each in parts]), np.vstack([each.levels for each in parts])
-    )
-    places = pd.DataFrame({"process": process, "covariate": covariate, "arm": list(settings)})
-    places = places.merge(grid[covariate].rename("value"), how="cross")
+    submodel, chosen = model.submodel(process), choose_species(list(survey.species.index), only)
+    places, rows = _along(submodel, survey, covariate)
     names = list(survey.species.index[chosen])
-    bands = predictions.probabilities(model, submodel, estimates, chosen, rows)
-    lines = predictions.beside(places, names, bands)
+    bands = species_bands(model, submodel, estimates, chosen, len(rows))(rows)
+    lines = beside(places, bands, species=names)
 
+    surveyed = table_for(survey, submodel.process, submodel.columns)
+    values = surveyed[places["covariate"].iloc[0]].to_numpy(float)
     matrix = submodel.encode(surveyed).matrix
     naive, rugs = [], []
     for name, detections in zip(names, survey.detections[chosen], strict=True):
@@ -82,6 +72,33 @@ def curves(
         rug = {"species": name, "value": values[looked], "detected": detected[looked] == 1}
         rugs.append(pd.DataFrame(rug))
     return Curves(lines.assign(naive=np.concatenate(naive)), pd.concat(rugs, ignore_index=True))
+
+
+def summed_curve(
+    model: Model, draws: Draws, survey: Survey, process: str, covariate: str | None
+) -> pd.DataFrame:
+    """The sum of all the species' curves, which for occupancy is richness."""
+    submodel = model.submodel(process)
+    places, rows = _along(submodel, survey, covariate)
+    chances = Chances(model, submodel, draws, len(rows) * model.species)
+    return beside(places, chances.bands([range(model.species)], rows))
+
+
+def _along(submodel: Submodel, survey: Survey, covariate: str | None) -> tuple[pd.DataFrame, Rows]:
+    """The points of a curve in each arm: their labels, and their rows."""
+    process = submodel.process
+    if not (numeric := curve_covariates(submodel)):
+        raise InputError(f"The {process} formula has no numeric covariate to draw a curve along.")
+    covariate = find_column(covariate or numeric[0], numeric, f"numeric {process} covariate")
+    grid = _grid(submodel, table_for(survey, process, submodel.columns), covariate)
+    arms = [each for each in submodel.variables if isinstance(each, Arms)]
+    settings = {arm: {each.name: arm} for each in arms for arm in each.levels} or {"": {}}
+    parts = [submodel.encode(grid, setting) for setting in settings.values()]
+    rows = Rows(
+        np.vstack([each.matrix for each in parts]), np.vstack([each.levels for each in parts])
+    )
+    places = pd.DataFrame({"process": process, "covariate": covariate, "arm": list(settings)})
+    return places.merge(grid[covariate].rename("value"), how="cross"), rows
 
 
 def _grid(submodel: Submodel, rows: pd.DataFrame, covariate: str) -> pd.DataFrame:

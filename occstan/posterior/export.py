@@ -7,13 +7,13 @@ import numpy as np
 from occstan.errors import InputError, SetupError
 from occstan.inference.run import Run
 from occstan.model.arrays import Array
-from occstan.model.draws import DIMENSIONS, Kind, Parameter
+from occstan.model.draws import DIMENSIONS, TOTAL, Kind, Parameter
 from occstan.model.likelihood import histories
-from occstan.model.reported import term_parts
+from occstan.model.reported import REPORTED_KINDS, term_parts
 from occstan.survey.survey import Survey
 
 MAX_POINTWISE_VALUES = 100_000_000
-ENDINGS: dict[Kind, str] = {kind: "_" + kind.replace(" ", "_") for kind in DIMENSIONS}
+ENDINGS: dict[Kind, str] = {kind: "_" + kind.replace(" ", "_") for kind in REPORTED_KINDS}
 ENDINGS["coefficient"] = ""
 
 
@@ -50,7 +50,10 @@ def to_arviz(run: Run, survey: Survey, log_likelihood: bool) -> Any:
         for kind, ending in ENDINGS.items():
             if parts := list(term_parts(submodel, run.draws, kind)):
                 axis = f"{'pooled_' * (kind != 'coefficient')}{process}_term"
-                coords[axis] = [label for part in parts for label in part.labels]
+                labels = [label for part in parts for label in part.labels]
+                if coords.get(axis, labels) != labels:  # Traits and shared terms have no sd.
+                    axis = f"varying_{process}_term"
+                coords[axis] = labels
                 array = np.concatenate([part.array @ part.weights.T for part in parts], axis=-1)
                 add(process + ending, kind, array, axis)
             for term in submodel.random:
@@ -61,6 +64,8 @@ def to_arviz(run: Run, survey: Survey, log_likelihood: bool) -> Any:
                     levels = [f"{name}_level"] * (kind == "coefficient")
                     add(f"{name}_random{ending}", kind, run.draws[key], *levels)
 
+    if model.extras:
+        add("total_richness", "total", run.draws[TOTAL])
     data = {"posterior": values}
     if log_likelihood:
         data["log_likelihood"] = {"detections": _pointwise(run)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,13 +52,18 @@ def independent_groups(models: Iterable[Model], survey: Survey) -> tuple[str, In
     return name, groups
 
 
+def error_of_sum(values: Array) -> float:
+    return np.sqrt(len(values) * values.var(ddof=1)) if len(values) > 1 else np.nan
+
+
+def is_worse(difference: Any, error: Any) -> Any:
+    return -difference > np.maximum(2 * error, SMALLEST_DIFFERENCE)
+
+
 def rank_models(terms: Mapping[str, Loo], groups: Index) -> pd.DataFrame:
     """The models, best first. Errors are taken over the totals of the units' independent groups."""
     totals = {name: np.bincount(groups, np.nansum(loo.elpd, axis=0)) for name, loo in terms.items()}
     order = sorted(totals, key=lambda name: -totals[name].sum())
-
-    def error(values: Array) -> float:
-        return np.sqrt(len(values) * values.var(ddof=1)) if len(values) > 1 else np.nan
 
     rows = []
     for name in order:
@@ -66,10 +72,10 @@ def rank_models(terms: Mapping[str, Loo], groups: Index) -> pd.DataFrame:
             {
                 "model": name,
                 "elpd": totals[name].sum(),
-                "se": error(totals[name]),
+                "se": error_of_sum(totals[name]),
                 "difference": difference.sum(),
-                "difference_se": error(difference),
-                "worse": -difference.sum() > np.maximum(2 * error(difference), SMALLEST_DIFFERENCE),
+                "difference_se": error_of_sum(difference),
+                "worse": is_worse(difference.sum(), error_of_sum(difference)),
                 "terms": np.isfinite(loo.elpd).sum(),
                 "max_pareto_k": np.nanmax(loo.pareto_k),
                 "unreliable_terms": (loo.pareto_k > reliable_k(loo.draws)).sum(),

@@ -57,12 +57,17 @@ def misfit_table(
             *(_scores(check, statistics.departures(check, each), terms) for each in surveys),
             strict=True,
         )
-        species = pd.Series(np.sign(misfit) * _beyond(np.array(by_species)), survey.species.index)
-        species = species[species > SPECIES_STANDS_OUT].nlargest(MOST_NAMED)
+        species = standing_out(np.sign(misfit) * np.array(by_species), survey)
         gains = [_beyond(_squares(np.array(each))) for each in by_term]
         best = terms[np.argmax(gains)].term if max(gains, default=0) > TERM_STANDS_OUT else ""
-        rows.append([check, misfit, ", ".join(species.index), process if best else "", best])
+        rows.append([check, misfit, species, process if best else "", best])
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def standing_out(values: Array, survey: Survey) -> str:
+    """The species in which the first of these surveys lies furthest above the others."""
+    species = pd.Series(_beyond(values), survey.species.index)
+    return ", ".join(species[species > SPECIES_STANDS_OUT].nlargest(MOST_NAMED).index)
 
 
 def _scores(check: str, departures: Array, terms: list[Candidate]) -> list[Array]:

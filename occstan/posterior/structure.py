@@ -1,11 +1,13 @@
 """A model's contrasts and terms as tidy frames, from which the report words its sentences."""
 
 from collections import Counter
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
 from occstan.model.allocation import Allocation
+from occstan.model.model import Model
 from occstan.model.submodel import Submodel
 from occstan.model.treatment import Treatment
 from occstan.model.variables import level_text
@@ -74,3 +76,23 @@ def term_table(submodel: Submodel) -> pd.DataFrame:
         }
         rows += [{"term": label, **facts} for label in term.labels]
     return pd.DataFrame(rows, columns=["term", "form", "variable", "curved", "beside"])
+
+
+def trait_terms(model: Model) -> pd.DataFrame:
+    """A row for each coefficient of a trait: the term that it `moves`, and its `level` if any."""
+    rows = [
+        (process, label, trait.moves.name, trait.by.name, level * (level != trait.by.name))
+        for process, trait in model.traits
+        if not trait.moves.is_baseline
+        for label, level in zip(trait.term.labels, cycle(trait.by.labels))
+    ]
+    return pd.DataFrame(rows, columns=["process", "term", "moves", "trait", "level"])
+
+
+def not_pooled(model: Model) -> tuple[list[str], list[str]]:
+    """The traits that this model leaves out, and the shared terms that it gives each species."""
+    traits = [t for each in model.submodels for t in each.traits if t not in each.pooled_traits]
+    return (
+        [trait.term.name for trait in traits if not trait.moves.is_baseline],
+        [term.name for _, term in model.terms if term.shared and not term.pooled],
+    )

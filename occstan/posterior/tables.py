@@ -72,9 +72,9 @@ def prior_share(run: Run) -> Array:
         ):
             continue
         key = Parameter("occupancy", term.name)
-        mean = model.for_each_species(draws, key._replace(kind="mean"), 0)
+        mean = model.expected(draws, "occupancy", term)
         sd = model.for_each_species(draws, key._replace(kind="sd"), model.priors.coefficient_sd)
-        deviates = (np.moveaxis(draws[key], 2, 0) - mean.reshape(*sd.shape, -1)) / sd[..., None]
+        deviates = (np.moveaxis(draws[key], 2, 0) - mean) / sd[..., None]
         shares.append(deviates.var(axis=(1, 2)))
     return np.hstack(shares).mean(axis=1)
 

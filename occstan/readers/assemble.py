@@ -41,7 +41,10 @@ def assemble(inputs: Inputs, layout: Layout, choices: Choices) -> Survey:
     matrix, sightings, absent_notes = detection_matrix(records, choices.absent, layout)
     notes, names = [*inputs.notes, *notes, *absent_notes], records.names
     if sightings and not inputs.species and len(names) > 1:
-        notes.append(f"{DETECTED_ONLY} List every species looked for with {option('species')}.")
+        notes.append(
+            f"{DETECTED_ONLY} List every species looked for with {option('species')}, or allow "
+            f"for the others with {option('unlisted', True)}."
+        )
 
     trusted = {fold(name) for name in choices.columns.expected("covariate")}
 

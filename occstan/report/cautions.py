@@ -37,6 +37,11 @@ MISFITS = {
         f"{UNRECORDED} animals may have come and gone, and occupancy may be higher than estimated.",
     ),
 }
+NOT_INDEPENDENT = (
+    "Sites are not independent: what the model leaves unexplained has a correlation of {:.2f} "
+    "between neighbours, {}. So intervals are too narrow. Add a covariate that follows the "
+    "pattern, or a random effect for blocks of nearby sites."
+)
 
 
 def sampling_problem(estimates: pd.DataFrame, sampler: Sampler, health: Health) -> str | None:
@@ -106,14 +111,17 @@ def failed_checks(misfit: pd.DataFrame) -> list[str]:
     sentences = []
     row: Any
     for row in misfit.itertuples():
+        who = f"most of all for {row.species}" if row.species else "with no species standing out"
+        if row.check not in MISFITS:
+            sentences.append(NOT_INDEPENDENT.format(row.misfit, who))
+            continue
         subject, more, less, otherwise = MISFITS[row.check]
         if row.term:
-            advice = f"Adding {row.term} to {option(row.process)} would explain part of that."
+            advice = f"Adding {row.term} to the {row.process} formula would explain part of that."
         elif row.misfit > 0:
             advice = otherwise
         else:
             advice = "Check the species list, and whether a visit can affect the next."
-        who = f"most of all for {row.species}" if row.species else "with no species standing out"
         size = f"{abs(row.misfit):.0%} {more if row.misfit > 0 else less}"
         sentences.append(f"{subject} {size} than the model expects, {who}. {advice}")
     return sentences

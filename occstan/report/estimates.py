@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from occstan.report import findings
 from occstan.report.headline import Headline
 from occstan.report.terms import on_terms
 from occstan.words import listed
 
+LEVEL = 0.05
 MISSING_ESTIMATES = {
     "never detected": "Never detected, so nothing can be estimated: {}.",
     "on the boundary": (
@@ -54,3 +56,16 @@ def _verdicts(rows: pd.DataFrame, above: np.ndarray | str, below: np.ndarray | s
     cases = [rows["estimate"].isna(), rows["lower"] > 0, rows["upper"] < 0]
     verdict = np.select(cases, ["no estimate", above, below], "unclear")
     return rows.filter(["species", "term", "detections", "contrast"]).assign(ssom=verdict)
+
+
+def on_misfit(checks: pd.DataFrame) -> list[str]:
+    """Only if more species fail the test than chance would explain."""
+    tested = checks.dropna(subset="p_value")
+    failed = tested[tested["p_value"] < LEVEL]
+    if failed.empty or bdtrc(len(failed) - 1, len(tested), LEVEL) > LEVEL + 1e-9:
+        return []
+    names = listed(f"{row.species} (c-hat {row.c_hat:.1f})" for row in failed.itertuples())
+    return [
+        f"The detection histories do not fit the model for {names}. Standard errors are then too "
+        "small, by about the square root of c-hat. Look for a covariate of detection."
+    ]

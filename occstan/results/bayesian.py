@@ -17,8 +17,9 @@ from occstan.posterior.conclusions import (
     firm_conclusions,
     opposite_signs,
 )
-from occstan.posterior.structure import term_table
-from occstan.report import cautions, findings, terms
+from occstan.posterior.curves import curve_covariates
+from occstan.posterior.structure import not_pooled, term_table
+from occstan.report import cautions, community, findings, terms
 from occstan.report.headline import Headline
 from occstan.report.phrases import with_interval
 from occstan.results.result import Result
@@ -59,7 +60,7 @@ class Bayesian(Result):
     def _stack(self, name: str) -> Any:
         """The fits' tables of this name, one below another; None if they have none."""
         parts = {label: getattr(fit, name) for label, fit in self._fits.items()}
-        if parts[self._lead] is None:
+        if not (parts := {label: x for label, x in parts.items() if x is not None}):
             return None
         table = pd.concat([x.assign(model=label) for label, x in parts.items()], ignore_index=True)
         if name in ("conclusions", "_responses") and "term" in table:
@@ -84,6 +85,12 @@ class Bayesian(Result):
             )
             species = table, differing, close_calls(conclusions), found
             sentences = findings.on_effects(self._contrasts, headline, *species)
+        sentences += community.on_traits(lead._traits)
+        if lead._total is not None:
+            detected = int((self.survey.detection_counts > 0).sum())
+            sentences.append(community.on_total(lead._total, detected, self._lead))
+        for label, fit in self._fits.items():
+            sentences += community.on_not_pooled(label, *not_pooled(fit.model))
         # Under the fit that assumes least of those compared, which comes first.
         label, first = next(iter(self._fits.items()))
         rows = conclusions[conclusions["model"] == label]
@@ -124,9 +131,12 @@ class Bayesian(Result):
         return plot_seasons(lead.richness_by_season, lead.occupancy_by_season, list(most), arms)
 
     def _figures(self) -> dict[str, "Figure"]:
-        return super()._figures() | (
-            {"seasons": self.plot_seasons()} if self.survey.seasons else {}
-        )
+        figures, lead = super()._figures(), self._fits[self._lead]
+        if self.survey.seasons:
+            figures["seasons"] = self.plot_seasons()
+        if lead.model.pools_responses and curve_covariates(lead.model.occupancy):
+            figures["richness"] = lead.plot_richness()
+        return figures
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         table = self._stack("effects" if self.model.treatment else "occupancy")
@@ -154,17 +164,25 @@ class Bayesian(Result):
             "close_calls": in_detail(close_calls(conclusions)),
             "opposite_signs": in_detail(opposite_signs(responses)),
             "mostly_prior": conclusions[conclusions["mostly_prior"]],
+            "traits": self._fits[self._lead]._traits,
+            "shared": self._shared_terms(),
             "random_sds": coefficients[is_random],
             **{name: self._stack(name) for name in ("richness", "checks")},
             "community": self._shown_community(),
         }
+
+    def _shared_terms(self) -> pd.DataFrame:
+        lead = self._fits[self._lead]
+        names = [(p, label) for p, t in lead.model.terms if t.is_shared for label in t.labels]
+        means = lead._coefficients.query("kind == 'mean'")
+        return pd.DataFrame(names, columns=["process", "term"]).merge(means)
 
     def _shown_community(self) -> pd.DataFrame | None:
         """Without the sums of effects that are not pooled, which support no claim."""
         if (table := self._stack("community")) is None:
             return None
         pooling = [label for label, fit in self._fits.items() if fit.model.pools_responses]
-        is_count = table["quantity"] == "richness difference"
+        is_count = table["quantity"].isin(["richness difference", "total richness"])
         return pd.concat([table[table["model"].isin(pooling) & ~is_count], table[is_count]])
 
     @property

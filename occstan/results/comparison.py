@@ -14,6 +14,7 @@ from occstan.model.model import Model
 from occstan.posterior import conclusions
 from occstan.posterior.detection import detection_table
 from occstan.posterior.loo import independent_groups, rank_models
+from occstan.posterior.predictions import NewRows, require_few_predictions
 from occstan.report import cautions, findings
 from occstan.results import storage
 from occstan.results.bayesian import Bayesian
@@ -162,6 +163,17 @@ class Comparison(Bayesian):
             [each.assign(model=name) for name, each in parts.items()], ignore_index=True
         )
 
+    def predict(self, rows: NewRows, process: str = "occupancy", **options: Any) -> pd.DataFrame:
+        """Each model's `Fit.predict`, one below another."""
+        parts = []
+        for label, fit in self.fits.items():
+            table = fit.predict(rows, process, **options).rename(columns={"model": "model_given"})
+            require_few_predictions(len(table) * len(self.fits))
+            labels = bool(options.get("group")) or not options.get("richness")
+            table.insert(list(table.columns).index("estimate") - labels, "model", label)
+            parts.append(table)
+        return pd.concat(parts, ignore_index=True)
+
     def to_arviz(self, log_likelihood: bool = False) -> dict[str, Any]:
         """Each model's `Fit.to_arviz`, by label."""
         return {label: fit.to_arviz(log_likelihood) for label, fit in self.fits.items()}
@@ -192,13 +204,13 @@ class Comparison(Bayesian):
 
     def _contents(self) -> storage.Contents:
         fits = [*self.fits.values(), *filter(None, [self.detection_fit])]
-        records, arrays = zip(*(fit._contents() for fit in fits), strict=True)
+        records, arrays = storage.numbered([fit._contents() for fit in fits])
         record = {
             "seed": self.seed,
             "fits": dict(zip(self.fits, records, strict=False)),
             "detection_fit": records[-1] if self.detection_fit else None,
         }
-        return record, {f"{n}.{key}": x for n, own in enumerate(arrays) for key, x in own.items()}
+        return record, arrays
 
     @classmethod
     def _from_contents(cls, survey: Survey, record: dict[str, Any], arrays: dict[str, Any]) -> Self:

@@ -13,14 +13,16 @@ from occstan.model.draws import Draws
 from occstan.model.model import Model
 from occstan.posterior import tables
 from occstan.posterior.checks import predictive_checks
-from occstan.posterior.community import community_table, verdict_table
+from occstan.posterior.community import community_table, total_richness, verdict_table
 from occstan.posterior.conclusions import conclude
 from occstan.posterior.export import to_arviz
 from occstan.posterior.jagsui import jagsui_summary
-from occstan.posterior.loo import Loo, leave_one_out
+from occstan.posterior.loo import Loo, independent_groups, leave_one_out, rank_models
 from occstan.posterior.misfit import misfit_table
 from occstan.posterior.presence import Presence
 from occstan.posterior.probabilities import probability_table
+from occstan.posterior.spatial import CHECK, SpatialCheck, spatial_check
+from occstan.posterior.structure import trait_terms
 from occstan.report import cautions
 from occstan.results import storage
 from occstan.results.arrays import Posterior
@@ -83,10 +85,11 @@ class Fit(Predicts, Bayesian):
 
     @cached_property
     def community(self) -> pd.DataFrame | None:
-        """What the treatment does to the listed species together; None with no treatment."""
-        if not self.model.treatment:
-            return None
-        return self._named(community_table(self.run, self.survey, self._presence.richness))
+        """What the treatment does to the species together, and with unlisted ones their total."""
+        parts = [] if self._total is None else [self._total]
+        if self.model.treatment:
+            parts.insert(0, community_table(self.run, self.survey, self._presence.richness))
+        return self._named(pd.concat(parts, ignore_index=True)) if parts else None
 
     @cached_property
     def verdict(self) -> pd.DataFrame | None:
@@ -127,13 +130,26 @@ class Fit(Predicts, Bayesian):
     def checks(self) -> pd.DataFrame:
         """Posterior predictive checks."""
         rng = np.random.default_rng([self.seed, 2])
-        return self._named(predictive_checks(self.model, self.run.data, self.run.draws, rng))
+        table = predictive_checks(self.model, self.run.data, self.run.draws, rng)
+        if self._spatial:
+            table = pd.concat([table, pd.DataFrame([self._spatial.row])], ignore_index=True)
+        return self._named(table)
 
     @cached_property
     def misfit(self) -> pd.DataFrame:
         """For each failed check: its size, the species that stand out, and the term to add."""
         rng = np.random.default_rng([self.seed, 3])
-        return self._named(misfit_table(self.run, self.survey, self.checks, rng))
+        table = misfit_table(self.run, self.survey, self.checks[self.checks["check"] != CHECK], rng)
+        if (spatial := self._spatial) and not spatial.row["passed"]:
+            table.loc[len(table)] = [CHECK, spatial.row["misfit"], spatial.species, "", ""]
+        return self._named(table)
+
+    @cached_property
+    def loo(self) -> pd.DataFrame:
+        """PSIS-LOO: how well it predicts a species at a unit that is left out. See `rank`."""
+        groups = independent_groups([self.model], self.survey)[1]
+        table = rank_models({self.model.name: self._loo}, groups)
+        return table.drop(columns=["difference", "difference_se", "worse"])
 
     @cached_property
     def sampling_problem(self) -> str | None:
@@ -167,6 +183,19 @@ class Fit(Predicts, Bayesian):
     @cached_property
     def _verdict(self) -> pd.DataFrame | None:
         return verdict_table(self.run, self._contrasts) if self.model.treatment else None
+
+    @cached_property
+    def _total(self) -> pd.DataFrame | None:
+        return total_richness(self.run) if self.model.extras else None
+
+    @cached_property
+    def _traits(self) -> pd.DataFrame:
+        return trait_terms(self.model).merge(self._coefficients.query("kind == 'mean'"))
+
+    @cached_property
+    def _spatial(self) -> SpatialCheck | None:
+        rng = np.random.default_rng([self.seed, 4])
+        return spatial_check(self.run, self.survey, rng) if self.model.coordinates else None
 
     @cached_property
     def _coefficients(self) -> pd.DataFrame:

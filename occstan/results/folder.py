@@ -22,9 +22,18 @@ from occstan.words import listed
 
 RECORD = "occstan.json"
 # The format in which each kind is written. Every earlier one must still open.
-FORMATS = {"fit": 2, "mle": 2, "comparison": 2, "design": 2, "study": 2, "samplers": 2, "stan": 1}
+FORMATS = {
+    "fit": 2,
+    "mle": 2,
+    "comparison": 2,
+    "selection": 2,
+    "design": 2,
+    "study": 2,
+    "samplers": 2,
+    "stan": 1,
+}
 # These replace one another in a folder. Any other result replaces only its own kind.
-FITS = {"fit", "mle", "comparison"}
+FITS = {"fit", "mle", "comparison", "selection"}
 UNFINISHED = ".partial-"
 # A study of format 1 has no checksums to show what was edited, so its summary is kept here.
 KEPT = "earlier-summary"

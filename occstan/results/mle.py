@@ -13,10 +13,12 @@ from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset
 from occstan.model.model import Model
 from occstan.posterior import wald
-from occstan.posterior.structure import term_table
+from occstan.posterior.goodness import goodness_of_fit
+from occstan.posterior.ranking import aicc
+from occstan.posterior.structure import not_pooled, term_table
 from occstan.posterior.tables import species_table
 from occstan.posterior.wald import Wald
-from occstan.report import estimates, findings
+from occstan.report import community, estimates, findings
 from occstan.results import storage
 from occstan.results.predicts import Predicts
 from occstan.results.result import Result
@@ -47,7 +49,7 @@ class MleFit(Predicts, Result):
     log_likelihood: Array
 
     kind = "mle"
-    table_names = ("effects", "coefficients", "likelihood", "balance")
+    table_names = ("effects", "coefficients", "likelihood", "balance", "checks")
 
     @cached_property
     def _estimates(self) -> list[Wald]:
@@ -85,10 +87,17 @@ class MleFit(Predicts, Result):
         table = species_table(self.survey)
         return table.assign(log_likelihood=self.log_likelihood, aic=self._aic, note=note)
 
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """MacKenzie and Bailey's test of fit, for each species that has all its estimates."""
+        data, tested = Dataset.of(self.model, self.survey), self.likelihood["note"] == ""
+        table = goodness_of_fit(self.model, data, self.estimate, tested.to_numpy())
+        return species_table(self.survey).join(table)
+
     @property
     def warnings(self) -> list[str]:
-        """Plain sentences on the species that lack estimates."""
-        return estimates.on_missing(self.likelihood)
+        """Plain sentences on the species that lack estimates, or do not fit."""
+        return estimates.on_missing(self.likelihood) + estimates.on_misfit(self.checks)
 
     @property
     def findings(self) -> list[str]:
@@ -99,6 +108,7 @@ class MleFit(Predicts, Result):
                 species_table(self.survey)
             )
             sentences = estimates.on_slopes(term_table(self.model.occupancy), slopes)
+        sentences += community.on_not_pooled("Maximum likelihood", *not_pooled(self.model))
         return [*sentences, estimates.on_likelihood(self.likelihood)]
 
     def plot(self) -> "Figure":
@@ -123,9 +133,6 @@ class MleFit(Predicts, Result):
         columns = ["species", "process", "term", "estimate", "se", "lower", "upper"]
         return "Coefficients on the logit scale, with 95% intervals", self.coefficients[columns]
 
-    def _page_values(self) -> dict[str, Any]:
-        return {}
-
     def _contents(self) -> storage.Contents:
         record = {"model": self.model.record(), "versions": {"occstan": __version__}}
         return record, {name: getattr(self, name) for name in ARRAYS}
@@ -138,8 +145,13 @@ class MleFit(Predicts, Result):
     def _aic(self) -> Array:
         return 2 * self.estimate.shape[1] - 2 * self.log_likelihood
 
+    @property
+    def _aicc(self) -> Array:
+        units = self.survey.surveyed_at_unit.sum(axis=1)
+        return aicc(self.log_likelihood, self.estimate.shape[1], units)
 
-def fit_mle(survey: Survey, model: Model) -> MleFit:
+
+def fit_mle(survey: Survey, model: Model, cores: int = 1) -> MleFit:
     from occstan.inference.mle import maximise  # Opening a saved fit needs no Stan.
 
-    return MleFit(survey, model, *maximise(model, Dataset.of(model, survey)))
+    return MleFit(survey, model, *maximise(model, Dataset.of(model, survey), cores))

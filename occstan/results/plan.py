@@ -3,7 +3,7 @@
 import logging
 import warnings
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from occstan import __version__, progress
 from occstan.inference import engines
@@ -57,38 +57,54 @@ class Plan:
     def model(self, name: str | None, groups: Groups | None = None) -> Model:
         return self.base.pooled_as(request.choose_model(name, self.base, groups), groups)
 
-    def fit(self, name: str | None) -> Fit:
-        return self._sample_all([(self.model(name, self.groups), self.data)])[0]
+    def job(self, name: str | None) -> "Job":
+        """The one model of a fit."""
+        request.require_one_community(model := self.model(name, self.groups))
+        return Job(self, model, self.data, MODEL_LABELS[model.name])
 
     def compare(self) -> Comparison:
         names = ["ssom", "msom"] + ["hybrid"] * bool(self.base.treatment)
         models = {name: self.model(name) for name in names}
         if self.groups:
             models["grouped"] = self.model("grouped", self.groups)
-        wanted = [(model, self.data) for model in models.values()]
+        jobs = [Job(self, each, self.data, MODEL_LABELS[name]) for name, each in models.items()]
         if widened := with_treatment_in_detection(models["msom"], self.survey):
-            wanted.append((widened, Dataset.of(widened, self.survey)))
-        fits = self._sample_all(wanted)
+            label = "MSOM again, with the treatment in detection"
+            jobs.append(Job(self, widened, Dataset.of(widened, self.survey), label))
+        fits = sample_all(jobs)
         return Comparison(dict(zip(models, fits, strict=False)), fits[-1] if widened else None)
 
-    def _sample_all(self, wanted: list[tuple[Model, Dataset]]) -> list[Fit]:
-        for model, data in wanted:
-            request.require_room(model, data, self.sampler)
-        logger.info("%s", describe(self.base, self.survey))
-        engines.prepare(self.sampler.engine, [program_name(each) for each, _ in wanted])
-        runs = sum(len(each.groups.names) if each.groups else 1 for each, _ in wanted)
-        with progress.watching("Iterations", runs * self.sampler.iterations, self.shows_progress):
-            # Cores that one model's chains would leave idle go to the other models.
-            fits = side_by_side(self._sample, wanted, self.cores // self.sampler.chains)
-        for fit in fits:
-            if fit.sampling_problem:
-                warnings.warn(fit.sampling_problem, SamplingWarning, stacklevel=4)
-        return fits
 
-    def _sample(self, wanted: tuple[Model, Dataset]) -> Fit:
-        model, data = wanted
-        again = " again, with the treatment in detection" * (data is not self.data)
-        logger.info("Fitting %s%s", MODEL_LABELS[model.name], again)
-        run = sample_to_standard(model, data, self.sampler, self.seed, cores=self.cores)
-        versions = engines.versions(self.sampler.engine) | {"occstan": __version__}
-        return Fit(self.survey, run, self.seed, versions)
+class Job(NamedTuple):
+    plan: Plan
+    model: Model
+    data: Dataset
+    label: str
+
+    @property
+    def iterations(self) -> int:
+        groups = self.model.groups
+        return self.plan.sampler.iterations * (len(groups.names) if groups else 1)
+
+    def sample(self) -> Fit:
+        plan = self.plan
+        logger.info("Fitting %s", self.label)
+        run = sample_to_standard(self.model, self.data, plan.sampler, plan.seed, cores=plan.cores)
+        versions = engines.versions(plan.sampler.engine) | {"occstan": __version__}
+        return Fit(plan.survey, run, plan.seed, versions)
+
+
+def sample_all(jobs: list[Job]) -> list[Fit]:
+    """The jobs of one call, which share its survey, engine and cores."""
+    for job in jobs:
+        request.require_room(job.model, job.data, job.plan.sampler)
+    first = jobs[0].plan
+    logger.info("%s", describe(first.base, first.survey))
+    engines.prepare(first.sampler.engine, [program_name(job.model) for job in jobs])
+    with progress.watching("Iterations", sum(j.iterations for j in jobs), first.shows_progress):
+        # Cores that one model's chains would leave idle go to the other models.
+        fits = side_by_side(Job.sample, jobs, first.cores // first.sampler.chains)
+    for fit in fits:
+        if fit.sampling_problem:
+            warnings.warn(fit.sampling_problem, SamplingWarning, stacklevel=3)
+    return fits

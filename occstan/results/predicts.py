@@ -7,19 +7,24 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from occstan.errors import InputError
 from occstan.inference.plain import STAN_FILES, write_stan_files
+from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset
+from occstan.model.draws import Draws
 from occstan.model.model import Model
 from occstan.posterior import predictions
-from occstan.posterior.curves import Curves, SpeciesNames, curve_covariates, curves
-from occstan.posterior.predictions import Estimates, NewRows
+from occstan.posterior.bands import Estimates
+from occstan.posterior.curves import Curves, SpeciesNames, curve_covariates, curves, summed_curve
+from occstan.posterior.predictions import BAND, NewRows, Places, choose_species
 from occstan.results.folder import writing
+from occstan.spelling import option
 from occstan.survey.survey import Survey
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PLOTTED_SPECIES = 12
+PANELS = 12
 
 
 class Predicts:
@@ -30,15 +35,61 @@ class Predicts:
     def _estimates(self) -> Estimates:
         raise NotImplementedError
 
+    @property
+    def _joint_draws(self) -> Draws:
+        if not isinstance(draws := self._estimates, Draws):
+            raise InputError(
+                "Richness adds up every species, and maximum likelihood gives rare ones no "
+                f"estimate. Fit again without {option('method', 'mle')}."
+            )
+        return draws
+
     def predict(
-        self, rows: NewRows, process: str = "occupancy", *, species: SpeciesNames = None
+        self,
+        rows: NewRows,
+        process: str = "occupancy",
+        *,
+        species: SpeciesNames = None,
+        richness: bool = False,
+        group: str | None = None,
     ) -> pd.DataFrame:
         """Occupancy or detection at new rows (a file or frame), with 95% intervals.
 
         A row that names no fitted level of a random effect is averaged over new levels.
+
+        Args:
+            richness: give the number of the listed species that each row is expected to hold.
+            group: a column of the species table, for the richness of each of its groups too.
         """
-        names = list(self.survey.species.index)
-        return predictions.predict(self.model, self._estimates, names, rows, process, species)
+        if richness and (species or process != "occupancy"):
+            raise InputError(
+                "Richness adds up the occupancy of all the species. Leave out "
+                f"{option('species' if species else 'process')}, or use {option('group')}."
+            )
+        if group and not richness:
+            raise InputError(f"{option('group')} goes with {option('richness', True)}.")
+        places = Places.read(self.model, self.survey, rows, process)
+        if richness:
+            draws = self._joint_draws
+            return predictions.predict_richness(self.model, draws, self.survey, places, group)
+        return predictions.predict(self.model, self._estimates, self.survey, places, species)
+
+    def richness_draws(self, rows: NewRows, *, species: SpeciesNames = None) -> Array:
+        """New row x draw: the expected number of the species named, or of all that are listed."""
+        places = Places.read(self.model, self.survey, rows, "occupancy")
+        members = choose_species(list(self.survey.species.index), species)
+        return predictions.richness_draws(self.model, self._joint_draws, places, members)
+
+    def richness_curves(self) -> pd.DataFrame:
+        """Expected richness along each numeric covariate of occupancy."""
+        fit, along = (self.model, self._joint_draws, self.survey), self.model.occupancy
+        parts = [summed_curve(*fit, "occupancy", name) for name in curve_covariates(along) or [""]]
+        return pd.concat(parts, ignore_index=True).drop(columns="process")
+
+    def plot_richness(self) -> "Figure":
+        from occstan.report.figures.curves import plot_richness
+
+        return plot_richness(self.richness_curves())
 
     def curves(
         self,
@@ -62,13 +113,20 @@ class Predicts:
         *,
         species: SpeciesNames = None,
     ) -> "Figure":
-        """A panel for each species named, or for the twelve most often detected."""
+        """A panel for each species named, or for the community and those most often detected."""
         from occstan.report.figures.curves import plot_curves
 
+        has_mean = species is None and self.model.is_one_community
         if species is None:
             order = np.argsort(-self.survey.detection_counts, kind="stable")
-            species = list(self.survey.species.index[order[:PLOTTED_SPECIES]])
-        return plot_curves(*self.curves(covariate, process, species=species))
+            species = list(self.survey.species.index[order[: PANELS - has_mean]])
+        lines, rugs = self.curves(covariate, process, species=species)
+        if not has_mean:
+            return plot_curves(lines, rugs)
+        along = lines["process"].iloc[0], lines["covariate"].iloc[0]
+        mean = summed_curve(self.model, self._joint_draws, self.survey, *along)
+        mean[BAND] /= self.model.species
+        return plot_curves(lines, rugs, mean)
 
     def to_stan(self, folder: str | os.PathLike[str]) -> None:
         """Write this model and survey for plain CmdStanPy, as `model.stan` and `data.json`.

@@ -3,6 +3,7 @@
 import inspect
 import secrets
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, TypeVar, get_args
 
@@ -14,10 +15,13 @@ from occstan.inference import jags
 from occstan.inference.sampler import FIT_SAMPLERS, Engine, Sampler
 from occstan.inference.statistics import sufficient_statistics
 from occstan.model.building import build_model
+from occstan.model.coordinates import find_coordinates
 from occstan.model.dataset import Dataset
 from occstan.model.groups import SMALLEST_GROUP, Groups
+from occstan.model.labels import MODEL_LABELS
 from occstan.model.model import MODELS, Model, ModelName
 from occstan.model.priors import Priors
+from occstan.model.unlisted import with_room
 from occstan.options import FitOptions
 from occstan.readers.read import read_survey
 from occstan.readers.stacked import unstacked
@@ -44,7 +48,26 @@ def survey_to_fit(detections: Any, options: FitOptions) -> Survey:
 
 def model_of(survey: Survey, options: FitOptions) -> Model:
     names = list(inspect.signature(build_model).parameters)[1:]
-    return build_model(survey, **{name: getattr(options, name) for name in names})
+    model = build_model(survey, **{name: getattr(options, name) for name in names})
+    if options.coordinates is not None:
+        model = replace(model, coordinates=find_coordinates(survey, options.coordinates))
+    if not options.unlisted:
+        return model
+    if traits := [trait.by.name for each in model.submodels for trait in each.traits]:
+        raise InputError(
+            f"Nobody knows the {traits[0]} of an unlisted species. Leave out either that trait "
+            f"or {option('unlisted', True)}."
+        )
+    return with_room(model, Dataset.of(model, survey))
+
+
+def require_one_community(model: Model) -> None:
+    if model.unlisted and not model.extras:
+        raise InputError(
+            "Unlisted species can only be inferred from one community of them all, which the "
+            f"{MODEL_LABELS[model.name]} lacks. Use the MSOM, or leave out "
+            f"{option('unlisted', True)}."
+        )
 
 
 def choose_model(name: str | None, base: Model, groups: Groups | None) -> ModelName:
@@ -85,9 +108,8 @@ def choose_sampler(
     if draws is not None:
         given["draws"] = draws
     default = FIT_SAMPLERS[given.get("engine", "stan")]
-    if model.random:
-        default = default.for_random_effects()
-    if default.engine == "stan" and (model.random or _is_large(data)):
+    default = default.for_model(model.pooled_as("msom"))
+    if default.engine == "stan" and (model.random or model.unlisted or _is_large(data)):
         default = default.but(draws=default.draws // 2)
     return _settings(Sampler, default.model_dump() | given, option)
 
@@ -119,9 +141,15 @@ def choose_cores(cores: int | None) -> int:
     return int(cores)
 
 
-def refuse_for_mle(model: Model, options: FitOptions) -> None:
-    names = ("group", "priors", "sampler", "draws")
+def is_by_likelihood(options: FitOptions) -> bool:
+    return require_one_of("method", options.method, ("bayes", "mle")) == "mle"
+
+
+def model_for_mle(survey: Survey, options: FitOptions) -> Model:
+    model = model_of(survey, options)
+    names = ("group", "priors", "sampler", "draws", "coordinates")
     given = [f"the {name}" for name in names if getattr(options, name) is not None]
+    given += ["unlisted species"] * options.unlisted
     given += [f"the model {options.model}"] * (str(options.model).lower() not in ("none", "ssom"))
     given += [f"the engine {options.engine}"] * (
         str(options.engine).lower() not in ("none", "stan")
@@ -148,6 +176,12 @@ def refuse_for_mle(model: Model, options: FitOptions) -> None:
             f"Maximum likelihood cannot fit random effects, and this model has {terms}. Leave out "
             f"{option('method', 'mle')}, to fit it with priors.{others}"
         )
+    return model
+
+
+def values_kept(model: Model, sampler: Sampler) -> int:
+    width = sum(term.width for each in model.submodels for term in each.all_terms)
+    return sampler.chains * sampler.draws * model.species * width
 
 
 def require_room(model: Model, data: Dataset, sampler: Sampler) -> None:
@@ -157,10 +191,10 @@ def require_room(model: Model, data: Dataset, sampler: Sampler) -> None:
         ("coefficients", sum(term.width for _, term in model.terms), MAX_VALUES),
         ("levels of random effects", sum(t.width for _, t in model.random), MAX_RANDOM_VALUES),
     ]:
-        each_draw = sampler.chains * model.species * width
+        each_draw = sampler.chains * (species := model.species + model.extras) * width
         if each_draw * sampler.draws > limit:
             raise InputError(
-                f"{sampler.chains} chains x {sampler.draws:,} draws x {model.species:,} species "
+                f"{sampler.chains} chains x {sampler.draws:,} draws x {species:,} species "
                 f"x {width:,} {what} is over the limit of {limit:,} values. Keep at most "
                 f"{limit // each_draw:,} draws, or use fewer terms."
             )

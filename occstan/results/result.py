@@ -14,6 +14,7 @@ from occstan.model.model import Model
 from occstan.posterior.balance import balance_table
 from occstan.posterior.curves import curve_covariates
 from occstan.posterior.structure import contrast_table
+from occstan.readers.assemble import DETECTED_ONLY
 from occstan.report.allocation import describe_survey
 from occstan.results import format1, storage
 from occstan.results.folder import RECORD, Record, read_record
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 MAX_CSV_ROWS = 1_000_000
 PRINTED_ROWS = 60
 MAX_CURVES = 6
-FIGURES = ("effects", "occupancy", "seasons")
+FIGURES = ("effects", "occupancy", "seasons", "richness")
 
 
 def describe(model: Model, survey: Survey) -> str:
@@ -41,7 +42,7 @@ def describe(model: Model, survey: Survey) -> str:
 
 
 class Result(Saveable):
-    """The base of `Fit`, `MleFit` and `Comparison`."""
+    """The base of `Fit`, `MleFit`, `Comparison` and `Selection`."""
 
     # The attributes that are saved as tables, where they are not None.
     table_names: ClassVar[tuple[str, ...]]
@@ -71,9 +72,9 @@ class Result(Saveable):
     def _overview(self) -> tuple[str, pd.DataFrame]:
         """The table that is printed with the findings, and its title."""
 
-    @abstractmethod
     def _page_values(self) -> dict[str, Any]:
         """What this kind's template needs beyond the result itself."""
+        return {}
 
     @property
     def _curves_from(self) -> Any:
@@ -84,6 +85,12 @@ class Result(Saveable):
     def _contrasts(self) -> Any:
         """A row for each contrast; None with no treatment."""
         return contrast_table(self.model.treatment, self.survey) if self.model.treatment else None
+
+    @property
+    def _notes(self) -> list[str]:
+        """On how the survey was read, less that which the model has answered."""
+        notes = self.survey.notes
+        return [each for each in notes if not (self.model.extras and DETECTED_ONLY in each)]
 
     def _figures(self) -> dict[str, "Figure"]:
         """Those that are saved as files, by name, with that of `plot` first."""
@@ -160,7 +167,7 @@ class Result(Saveable):
         tables = [name + suffix for name in cls.table_names for suffix in (".csv", ".parquet")]
         return [*tables, *(f"{name}.png" for name in FIGURES), "report.html", *storage.STORED_FILES]
 
-    def _page(self, figures: dict[str, "Figure"]) -> str:
+    def _page(self, figures: dict[str, "Figure"], **more: Any) -> str:
         from occstan.report.render import render
 
         along = [
@@ -178,7 +185,9 @@ class Result(Saveable):
             figures=figures,
             curves={pair: self._curves_from.plot_curves(*pair) for pair in along[:MAX_CURVES]},
             curves_left_out=along[MAX_CURVES:],
+            notes=self._notes,
             **self._page_values(),
+            **more,
         )
 
     def _shown(self) -> tuple[str, pd.DataFrame]:
@@ -197,7 +206,7 @@ class Result(Saveable):
             describe(self.model, self.survey),
             *self.findings,
             *(f"Warning: {text}" for text in self.warnings),
-            *(f"Note: {text}" for text in self.survey.notes),
+            *(f"Note: {text}" for text in self._notes),
         ]
         # The findings come last, where a terminal leaves them in view.
         return f"{title}\n{table}\n\n{paragraphs(texts)}"
@@ -210,7 +219,7 @@ class Result(Saveable):
             "notebook.html",
             about=describe(self.model, self.survey),
             findings=self.findings,
-            warnings=[*self.warnings, *self.survey.notes],
+            warnings=[*self.warnings, *self._notes],
             title=title
             + (f" (the first {PRINTED_ROWS} rows)" if len(overview) > PRINTED_ROWS else ""),
             overview=overview.head(PRINTED_ROWS),

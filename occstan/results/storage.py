@@ -96,9 +96,15 @@ def array_names(model: Model) -> dict[Parameter, str]:
     numbers = {
         (each.process, term.name): number
         for each in model.submodels
-        for number, term in enumerate(each.all_terms)
+        for number, term in enumerate([*each.all_terms, *(trait.term for trait in each.traits)])
     }
     return {key: f"{key.process}.{numbers[key[:2]]}.{key.kind}" for key in model.parameters()}
+
+
+def numbered(parts: list[Contents]) -> tuple[list[Record], dict[str, Any]]:
+    """Several fits' records, and all their arrays, which `within` takes apart again."""
+    arrays = {f"{n}.{key}": x for n, (_, own) in enumerate(parts) for key, x in own.items()}
+    return [record for record, _ in parts], arrays
 
 
 def within(arrays: dict[str, Any], prefix: object) -> dict[str, Any]:

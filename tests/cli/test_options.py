@@ -17,6 +17,7 @@ from occstan.options import PRIOR_SCALES, options_of
 from tests.made_up import in_plots, over_years
 
 CALLS = {"fit": "fit", "compare": "compare", "compare_samplers": "samplers", "design": "design"}
+CALLS["select"] = "select"
 
 
 def flags_of(command):

@@ -26,7 +26,7 @@ def test_predictions_stand_beside_the_rows_as_they_were_written(saved, tmp_path)
     for _ in range(2):  # Earlier predictions are replaced.
         predict(saved, new, "--process", "detection", "--out", out, "--decimal", ",")
     table = pd.read_csv(out, dtype={"northing": str})
-    assert list(table) == ["plot", "northing", "Effort", "species", "estimate", "lower", "upper"]
+    assert ",".join(table) == "plot,northing,Effort,species,estimate,lower,upper,outside"
     assert table["plot"].tolist() == ["007", "'=1+1"]
     assert table["northing"].tolist() == ["4567890.25", "4567891"]
     assert table["estimate"].round(3).tolist() == [0.231, 0.715]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from scipy.special import expit
 from occstan.errors import InputError
 from occstan.model.building import build_model
 from occstan.model.dataset import Dataset
-from occstan.posterior.predictions import predict
+from occstan.posterior import predictions
 from tests.made_up import covariate_survey, draws_of
 
 SURVEY = covariate_survey()
@@ -22,6 +24,12 @@ VALUES = np.random.default_rng(2).normal(size=(3, 337, 2, MODEL.occupancy.width 
 DRAWS = draws_of(MODEL, VALUES)
 
 
+def predict(model, draws, species, rows, process="occupancy", only=None):
+    survey = replace(SURVEY, species=pd.DataFrame(index=species))
+    places = predictions.Places.read(model, survey, rows, process)
+    return predictions.predict(replace(model, species=len(species)), draws, survey, places, only)
+
+
 def summary(logits):
     chances = expit(logits)
     return np.column_stack([chances.mean(axis=1), *np.quantile(chances, [0.025, 0.975], axis=1)])
@@ -34,7 +42,7 @@ def bands(frame):
 def test_new_rows_reuse_the_scaling_and_levels_of_the_fit():
     picked = [40, 3, 3]
     frame = predict(MODEL, DRAWS, SPECIES, SURVEY.sites.iloc[picked])
-    assert list(frame) == [*SURVEY.sites, "species", "estimate", "lower", "upper"]
+    assert list(frame) == [*SURVEY.sites, "species", "estimate", "lower", "upper", "outside"]
     assert frame["species"].tolist() == ["wren"] * 3 + ["robin"] * 3
     beta = VALUES[..., :-2].reshape(3 * 337, 2, -1)
     expected = [

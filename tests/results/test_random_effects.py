@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import occstan
 from occstan.model.draws import Parameter
-from occstan.posterior.predictions import averaged_over_levels
+from occstan.posterior.bands import averaged_over_levels
 from tests.made_up import in_plots, made_up_fit, over_years, survey_of
 
 SURVEY = survey_of(in_plots(), species=5)

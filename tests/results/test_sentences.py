@@ -3,11 +3,15 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit, logit, ndtri
 from scipy.stats import binom, fisher_exact
 
+import occstan
 from occstan import Comparison
+from occstan.files import shipped
+from occstan.inference.chains import Health
 from occstan.model.building import build_model
 from occstan.posterior.balance import balance_table, found_by_arm
 from tests.made_up import in_plots, made_up_fit, over_years, sites_with, survey_of
@@ -133,3 +137,70 @@ def test_wider_intervals_alone_raise_no_warning_on_detection(survey):
     assert comparison.detection_check["changed"].any()
     assert not any("to detect" in text or "to find" in text for text in comparison.warnings)
     assert "assumes that the treatment does not change detection" in comparison.findings[0]
+
+
+def test_a_verdict_that_another_seed_could_drop_is_a_close_call(survey):
+    fit = made_up_fit(survey, values={"treated": 2}, **TREATED)
+    sums = np.random.default_rng(1).permutation(ndtri((np.arange(200) + 0.5) / 200)) + 2.05
+    effects = np.repeat(sums / 40, 4).reshape(2, 100, 1, 4)
+    fit = replace(fit, run=replace(fit.run, effects=effects))
+    assert fit.findings[0].startswith("Whether treated sites hold more species is too close")
+
+
+@pytest.mark.parametrize(
+    ("departure", "advice"),
+    [
+        ({"occupancy": np.resize([0.1, 0.9], 60)[:, None]}, "Adding wet to the occupancy formula"),
+        ({"detection": np.resize([0.2, 0.8], (60, 3))}, "Adding observer to the detection formula"),
+    ],
+)
+def test_a_failed_check_names_the_column_that_would_explain_it(departure, advice):
+    noise = np.random.default_rng(1).normal(size=60)
+    survey = survey_of(
+        sites_with(60, wet=[0, 1], noise=noise), 12, **{"detection": 0.5} | departure
+    )
+    warnings = " ".join(made_up_fit(survey).warnings)
+    assert advice in warnings and "% more than the model expects" in warnings
+    assert "noise" not in warnings
+
+
+def test_a_failed_check_names_the_species_that_cause_it():
+    detection = np.full((6, 80, 1), 0.5)
+    detection[2, :, 0] = np.resize([0.15, 0.95], 80)
+    fit = made_up_fit(survey_of(sites_with(80), 6, visits=8, detection=detection))
+    assert fit.misfit.set_index("check").loc["uneven detection", "species"] == "sp2"
+
+
+@pytest.mark.parametrize(
+    ("health", "said"),
+    [({"energy": 0.1}, "E-BFMI 0.10"), ({"deepest": 100}, "50% of its paths reached the tree")],
+)
+def test_stans_energy_and_tree_depth_are_read(survey, health, said):
+    fit = made_up_fit(survey)
+    chains = replace(fit.run.chains, health=Health(draws=200, **health))
+    assert said in replace(fit, run=replace(fit.run, chains=chains)).sampling_problem
+    assert said not in fit.sampling_problem
+
+
+@pytest.mark.sampling
+@pytest.mark.filterwarnings("ignore::occstan.results.plan.SamplingWarning")
+def test_species_that_were_never_found_do_not_add_up_to_a_claim(seed):
+    units = sites_with(46, treated=[1] * 6 + [0] * 40)
+    chance = np.where(np.arange(160) < 43, 0.3, 0)[:, None, None]
+    options = {"model": "ssom", "draws": 200, "seed": seed}
+    alone = occstan.fit(survey_of(units, 160, occupancy=chance), **options, **TREATED)
+    assert alone.community.set_index("quantity").loc["effect on richness", "lower"] > 0
+    assert alone.verdict["conclusion"].item() == "unclear"
+    assert "more species" not in str(alone)
+
+
+@pytest.mark.sampling
+def test_the_example_passes_its_checks_and_shows_what_pooling_gets_wrong(seed):
+    folder = shipped("example")
+    files = {"survey": folder / "detections.csv", "sites": folder / "sites.csv"}
+    result = occstan.compare(**files, **TREATED, seed=seed)
+    assert result.warnings == [] and result.checks["passed"].all()
+    truth = pd.read_csv(folder / "truth.csv").query("effect < 0")
+    rows = result.effects.merge(truth).set_index("model")
+    assert rows.loc["ssom", "upper"] < 0 < rows.loc["msom", "median"]
+    assert truth["species"].item() in set(result.disagreements["species"])

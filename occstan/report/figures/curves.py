@@ -24,36 +24,34 @@ NAIVE_LABELS = {
 
 
 @style()
-def plot_curves(lines: pd.DataFrame, rugs: pd.DataFrame) -> Figure:
-    """A panel for each species, from the frames of `posterior.curves.Curves`."""
+def plot_curves(
+    lines: pd.DataFrame, rugs: pd.DataFrame, mean: pd.DataFrame | None = None
+) -> Figure:
+    """A panel for each species, from the frames of `Curves`, after one for their `mean`."""
     species = list(lines["species"].unique())
     process, covariate = lines["process"].iloc[0], lines["covariate"].iloc[0]
     colours = dict(zip(lines["arm"].unique(), cycle(PALETTE)))
-    across = min(4, math.ceil(math.sqrt(len(species))))
-    down = math.ceil(len(species) / across)
+    first = int(mean is not None)
+    across = min(4, math.ceil(math.sqrt(count := first + len(species))))
+    down = math.ceil(count / across)
     size = (max(6, 2.3 * across), max(4.4, 1.9 * down + 1))
     figure = Picture(figsize=size, layout="constrained")
     panels = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
-    for panel, name in zip(panels, species, strict=False):
+    if mean is not None:
+        _draw_bands(panels[0], mean, colours)
+        panels[0].set_title("Mean of all species", weight="bold")
+    for panel, name in zip(panels[first:], species, strict=False):
         _draw(panel, lines[lines["species"] == name], rugs[rugs["species"] == name], colours)
         panel.set_title(textwrap.fill(name, 28, max_lines=2, placeholder="…"))
-    for panel in panels[len(species) :]:
+    for panel in panels[count:]:
         panel.remove()
-    for panel in panels[: len(species)][-across:]:
+    for panel in panels[:count][-across:]:
         panel.tick_params(labelbottom=True)
         panel.set_xlabel(covariate)
-    for panel in panels[: len(species) : across]:
+    for panel in panels[:count:across]:
         panel.set_ylabel(f"{process.capitalize()} probability")
 
-    arm_names = (
-        ["Control ({})", *["Treated ({})"] * (len(colours) - 1)]
-        if len(colours) > 1
-        else ["Estimate"]
-    )
-    keys: dict[str, Any] = {
-        f"{name.format(arm)}, with 95% interval": (Patch(color=c, alpha=0.2, lw=0), _key(color=c))
-        for name, (arm, c) in zip(arm_names, colours.items(), strict=True)
-    }
+    keys = _band_keys(colours)
     keys[NAIVE_LABELS[process]] = _key(color=GREY, linestyle="--", linewidth=1)
     keys[RUG_LABELS[process]] = _key(color=INK, marker="|", linestyle="")
     figure.legend(
@@ -62,15 +60,50 @@ def plot_curves(lines: pd.DataFrame, rugs: pd.DataFrame) -> Figure:
     return figure
 
 
+@style()
+def plot_richness(lines: pd.DataFrame) -> Figure:
+    """A panel for each covariate."""
+    curves = lines.groupby("covariate", sort=False)
+    colours, across = dict(zip(lines["arm"].unique(), cycle(PALETTE))), min(3, curves.ngroups)
+    down = math.ceil(curves.ngroups / across)
+    figure = Picture(figsize=(max(5, 3 * across), 2.6 * down + 0.8), layout="constrained")
+    panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    for panel, (covariate, curve) in zip(panels, curves, strict=False):
+        _draw_bands(panel, curve, colours)
+        panel.set_xlabel(str(covariate))
+    for panel in panels[::across]:
+        panel.set(ylabel="Species at a site", ylim=(0, 1.05 * lines["upper"].max()))
+    for panel in panels[curves.ngroups :]:
+        panel.remove()
+    keys = _band_keys(colours)
+    figure.legend(list(keys.values()), list(keys), loc="outside lower center", ncols=across)
+    return figure
+
+
+def _band_keys(colours: dict[str, str]) -> dict[str, Any]:
+    treated = ["Treated ({})"] * (len(colours) - 1)
+    names = ["Control ({})", *treated] if treated else ["Estimate"]
+    return {
+        f"{name.format(arm)}, with 95% interval": (Patch(color=c, alpha=0.2, lw=0), _key(color=c))
+        for name, (arm, c) in zip(names, colours.items(), strict=True)
+    }
+
+
+def _draw_bands(panel: Axes, lines: pd.DataFrame, colours: dict[str, str]) -> None:
+    for arm, colour in colours.items():
+        line = lines[lines["arm"] == arm]
+        panel.fill_between(line["value"], line["lower"], line["upper"], fc=colour, alpha=0.2)
+        panel.plot(line["value"], line["estimate"], color=colour)
+
+
 def _key(**look: Any) -> Line2D:
     return Line2D([], [], **look)
 
 
 def _draw(panel: Axes, lines: pd.DataFrame, rugs: pd.DataFrame, colours: dict[str, str]) -> None:
+    _draw_bands(panel, lines, colours)
     for arm, colour in colours.items():
         line = lines[lines["arm"] == arm]
-        panel.fill_between(line["value"], line["lower"], line["upper"], fc=colour, alpha=0.2)
-        panel.plot(line["value"], line["estimate"], color=colour)
         naive_colour = colour if len(colours) > 1 else GREY
         panel.plot(line["value"], line["naive"], color=naive_colour, linestyle="--", linewidth=1)
     for detected, height in ((True, 1.05), (False, -0.05)):
