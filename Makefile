@@ -5,7 +5,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 RUN := $(BIN)/python -m
 READY := .venv/.ready
 
-.PHONY: help setup test lint experiments samplers benchmark sbc verdicts calibration lock
+.PHONY: help setup test lint experiments samplers benchmark sbc verdicts sparse calibration lock
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -33,14 +33,18 @@ experiments: setup ## Run experiments/quick.toml, or STUDY=paper, into runs/
 samplers: setup ## Compare Stan with JAGS on three simulated surveys
 	$(RUN) experiments.samplers $(ARGS)
 
-benchmark: setup ## Time occstan beside JAGS, plain Stan and spOccupancy
+benchmark: setup ## Time occstan beside NumPyro, JAGS, plain Stan and spOccupancy
+	$(RUN) pip install --quiet --constraint requirements.lock --editable ".[benchmark]"
 	$(RUN) experiments.benchmark $(ARGS)
 
 sbc: setup ## Run simulation-based calibration, with and without random effects
 	$(RUN) experiments.sbc $(ARGS)
 
-verdicts: setup ## Count false claims on surveys in plots, and before and after
+verdicts: setup ## Score the report's sentences against known truth
 	$(RUN) experiments.verdicts $(ARGS)
+
+sparse: setup ## Check fits of the sparsest surveys against exact answers
+	$(RUN) experiments.sparse $(ARGS)
 
 calibration: setup ## Set the risks that --calibrate states beside the real ones
 	$(RUN) experiments.calibration $(ARGS)

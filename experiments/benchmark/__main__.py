@@ -15,15 +15,24 @@ import numpy as np
 import pandas as pd
 import typer
 
-from experiments.benchmark import commands, efficiency, plain, spoccupancy, study_cost
+from experiments.benchmark import (
+    commands,
+    default_fit,
+    efficiency,
+    numpyro_peer,
+    plain,
+    spoccupancy,
+    study_cost,
+)
+from experiments.benchmark.surveys import CASES
 from experiments.benchmark.table import ratio_table
 from experiments.running import run_command, run_in_parallel, show
 from occstan.errors import InputError
 from occstan.files import atomic, write_csv
 from occstan.inference import engines
-from occstan.model.model import MODELS
+from occstan.inference.stan import PROGRAMS
 
-PARTS = ("sizes", "hbef2015", "study", "commands", "build")
+PARTS = ("surveys", "sizes", "study", "commands", "build")
 STAN_STRATA, JAGS_STRATA = 20, 5
 
 
@@ -63,10 +72,12 @@ def main(
         list[str] | None,
         typer.Option(help=f"One of {', '.join(PARTS)}; repeat for more. [default: all but build]"),
     ] = None,
-    hbef2015: Annotated[
-        Path | None, typer.Option(help="That survey's folder.", exists=True)
+    data: Annotated[
+        Path | None, typer.Option(help="Holds a folder for each real survey.", exists=True)
     ] = None,
-    cabodevilla: Annotated[Path | None, typer.Option(help="Likewise.", exists=True)] = None,
+    case: Annotated[
+        list[str] | None, typer.Option(help=f"Of the surveys: {'; '.join(CASES)}. [default: all]")
+    ] = None,
     surveys: Annotated[int, typer.Option(min=1, help="Surveys, or runs, for each row.")] = 3,
     length: Annotated[float, typer.Option(min=0, help="Scales spOccupancy's runs.")] = 1,
     stan_picks: Annotated[int, typer.Option(min=2, help="Surveys from each of 20 strata.")] = 6,
@@ -80,28 +91,30 @@ def main(
         Path | None, typer.Option(help="Name an earlier run's folder to resume it.")
     ] = None,
 ) -> None:
-    """Measure occstan beside JAGS, a plain Stan program and, if R has it, spOccupancy."""
+    """Measure occstan beside NumPyro, JAGS, a plain Stan program and, if R has it, spOccupancy."""
     parts = part or PARTS[:-1]
     if unknown := set(parts) - set(PARTS):
         raise InputError(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS)}.")
+    if unknown := set(case or ()) - set(CASES):
+        raise InputError(f"There is no case {min(unknown)}. Choose from {'; '.join(CASES)}.")
     out = out or Path("runs", time.strftime("benchmark-%Y%m%d-%H%M%S"))
-    engines.prepare("stan", MODELS)
-    engines.prepare("jags", MODELS)
+    engines.prepare("stan", PROGRAMS)
+    engines.prepare("jags", PROGRAMS)
     if "sizes" in parts:
         plain.program()
     plan = _plan(out, seed, surveys, length, stan_picks, jags_picks, jags_share)
     print(f"Seed {plan.seed}. Results go to {out}; to resume, add --out {out}")
     for missing, what in [
         (not spoccupancy.version(), "spOccupancy, which R does not find (R_LIBS names folders)"),
-        ("hbef2015" in parts and not hbef2015, "hbef2015, for want of --hbef2015 FOLDER"),
-        ("commands" in parts and not cabodevilla, "cabodevilla, for want of --cabodevilla FOLDER"),
+        (not numpyro_peer.version(), "NumPyro, which is in the extra `benchmark`"),
+        (not data, "the real surveys, for want of --data FOLDER"),
     ]:
         if missing:
             print(f"Left out: {what}.")
 
     # CPU time can be measured with the other cores busy, as in a study. Wall time cannot.
-    by_cpu = [*_efficiency(plan, hbef2015), *_study(plan)]
-    by_clock = list(_commands(plan, cabodevilla))
+    by_cpu = [*_surveys(plan, data, case or list(CASES)), *_sizes(plan), *_study(plan)]
+    by_clock = list(_commands(plan, data and data / "cabodevilla"))
     for measurements, count in [(by_cpu, workers), (by_clock, 1)]:
         waiting = [m for m in measurements if m.part in parts and not m.file(out).exists()]
         run_in_parallel([partial(m.make, out) for m in waiting], count, "Measuring")
@@ -124,6 +137,7 @@ def _plan(out: Path, seed: int | None, *settings: Any) -> Plan:
         "plan": asdict(plan),
         "versions": engines.versions("stan") | engines.versions("jags"),
         "spOccupancy": spoccupancy.version(),
+        "NumPyro": numpyro_peer.version(),
         "machine": {"platform": platform.platform(), "cores": os.cpu_count()},
     }
     if earlier and earlier != record:
@@ -134,14 +148,19 @@ def _plan(out: Path, seed: int | None, *settings: Any) -> Plan:
     return plan
 
 
-def _efficiency(plan: Plan, hbef: Path | None) -> Iterator[Measurement]:
+def _surveys(plan: Plan, data: Path | None, cases: list[str]) -> Iterator[Measurement]:
+    for case in (each for each in cases if data or CASES[each].size):
+        for number in range(plan.surveys if CASES[case].peer_chains > 1 else 1):
+            for sampler in default_fit.samplers():
+                settings = (case, data, sampler, plan.seed + number, plan.length)
+                work = partial(default_fit.measure, *settings)
+                yield Measurement("surveys", case, sampler, number, work)
+
+
+def _sizes(plan: Plan) -> Iterator[Measurement]:
     in_r = ["spOccupancy"] if spoccupancy.version() else []
     for number in range(plan.surveys):
         settings = (number, plan.seed, plan.length)
-        if hbef:
-            for sampler in ["occstan", efficiency.CHECKED, *in_r]:
-                work = partial(efficiency.on_hbef, hbef, sampler, *settings)
-                yield Measurement("hbef2015", "hbef2015", sampler, number, work)
         for case in efficiency.SIZES:
             for sampler in ["occstan", efficiency.CHECKED, *in_r, "plain Stan", "JAGS"]:
                 work = partial(efficiency.on_simulated, case, sampler, *settings)

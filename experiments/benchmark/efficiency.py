@@ -1,7 +1,6 @@
-"""Effective draws for each CPU-second: occstan and its peers, on the same MSOM and survey."""
+"""Effective draws for each CPU-second: occstan and its peers, on the study's designs."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +11,11 @@ from occstan.inference import engines
 from occstan.inference.sampler import FIT_SAMPLERS, Sampler
 from occstan.inference.stopping import sample_to_standard
 from occstan.inference.summary import summarise
-from occstan.model.building import build_model
+from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset
 from occstan.model.effects import treatment_effects
 from occstan.model.model import Model
 from occstan.model.vectors import as_draws, as_vectors
-from occstan.readers.read import read_survey
 from occstan.study.clock import cpu_seconds
 from occstan.study.simulate import Cell
 
@@ -48,7 +46,6 @@ SIZES = {
     "25 species, 20 x 4": Size(25, 20, 4, 2, 1, iterations=7_500, thin=5),
     "50 species, 40 x 8": Size(50, 40, 8, 1, 0.5, iterations=2_000, thin=2),
 }
-HBEF_ITERATIONS, HBEF_THIN = 7_500, 5
 
 
 def size_cell(size: Size, seed: int) -> Cell:
@@ -66,21 +63,10 @@ def on_simulated(case: str, sampler: str, number: int, seed: int, length: float)
     )
 
 
-def on_hbef(folder: Path, sampler: str, number: int, seed: int, length: float) -> dict[str, Any]:
-    survey = read_survey(
-        folder / "detections.csv", sites=folder / "sites.csv", visits=folder / "visits.csv"
-    )
-    model = build_model(
-        survey, occupancy="~ elevation + I(elevation**2)", detection="~ day + I(day**2) + tod"
-    ).pooled_as("msom")
-    data = Dataset.of(model, survey)
-    return _measure(model, data, sampler, seed + number, HBEF_ITERATIONS * length, HBEF_THIN)
-
-
 def _measure(
     model: Model, data: Dataset, sampler: str, seed: int, iterations: float, thin: int
 ) -> dict[str, Any]:
-    """Time one run, and give the bulk ESS of its effects or, with none, of its coefficients."""
+    """Time one run, and give the bulk ESS of its effects."""
     divergences = 0
     if sampler == "plain Stan":
         plain.program()
@@ -106,9 +92,12 @@ def _measure(
         settings = Sampler(chains=PEER_CHAINS, warmup=warmup, draws=kept, thin=thin)
         coefficients, seconds = spoccupancy.sample(model, data, settings, seed)
 
-    quantities = coefficients
-    if model.treatment:
-        quantities = treatment_effects(model, data, as_draws(model, {"coefficients": coefficients}))
+    effects = treatment_effects(model, data, as_draws(model, {"coefficients": coefficients}))
+    return rates(effects, seconds, divergences)
+
+
+def rates(quantities: Array, seconds: float, divergences: int = 0) -> dict[str, Any]:
+    """From draws with the chain and the draw first."""
     ess = summarise(quantities.reshape(*quantities.shape[:2], -1))["ess_bulk"]
     return {
         "cpu_seconds": seconds,

@@ -32,7 +32,8 @@ def version() -> str | None:
 def sample(model: Model, data: Dataset, sampler: Sampler, seed: int) -> tuple[Array, float]:
     """Chain x draw x species x coefficient, and the CPU seconds spent inside `msPGOcc`.
 
-    The community means have our priors. The variances keep its inverse gamma, as it has no other.
+    The community means have our priors. The variances keep its inverse gamma, as it has no other,
+    and its random effects have no part that the species share.
     """
     visits = pd.DataFrame({"site": data.visit_unit + 1})
     visits["visit"] = visits.groupby("site").cumcount() + 1
@@ -41,6 +42,7 @@ def sample(model: Model, data: Dataset, sampler: Sampler, seed: int) -> tuple[Ar
         "y": pd.DataFrame(np.where(data.detections == MISSING, np.nan, data.detections).T),
         "x": pd.DataFrame(data.occupancy.matrix).add_prefix("x"),
         "w": pd.DataFrame(data.detection.matrix).add_prefix("w"),
+        "levels": pd.DataFrame(data.occupancy.levels + 1).add_prefix("level").assign(site=1),
     }
     settings = (sampler.chains, sampler.warmup, sampler.draws, sampler.thin, model.priors.mean_sd)
     with tempfile.TemporaryDirectory(prefix="occstan-") as name:

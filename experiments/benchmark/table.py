@@ -13,8 +13,9 @@ COLUMNS = ["work", "quantity", "value", "low", "high", "spread", "n", "target"]
 TARGETS = {
     ("sizes", "worst", "spOccupancy"): "20 or more",
     ("sizes", "worst", "plain Stan"): "5 or more",
-    ("hbef2015", "worst", "spOccupancy"): "40 or more",
-    ("hbef2015", "median", "spOccupancy"): "6 or more",
+    ("surveys", "worst", "spOccupancy"): "20 or more",
+    ("surveys", "worst", "NumPyro"): "2 or more",
+    ("surveys", "median", "NumPyro"): "2 or more",
 }
 COMMAND_TARGETS = {"occstan --help": "about 0.3", "compare on cabodevilla": "about 10"}
 # An ESS below this is itself too poorly estimated to trust a ratio that rests on it.
@@ -24,7 +25,7 @@ ROUGH_ESS = 100
 def ratio_table(measurements: pd.DataFrame) -> pd.DataFrame:
     rows: list[Row] = []
     for (part, case), runs in measurements.groupby(["part", "case"], sort=False):
-        if part in ("sizes", "hbef2015"):
+        if part in ("sizes", "surveys"):
             rows += _efficiency(str(part), str(case), runs)
         elif part == "study":
             rows += _study(runs) if case == "sample" else _extrapolation(runs)
@@ -52,20 +53,24 @@ def _counted(work: str, quantity: str, value: float, n: int, target: str) -> Row
 def _efficiency(part: str, case: str, runs: pd.DataFrame) -> Iterator[Row]:
     runs = runs.set_index(["sampler", "number"])
     own = [name for name in runs.index.unique("sampler") if name.startswith("occstan")]
-    for which in ("worst", "median") if part == "hbef2015" else ("worst",):
+    for which in ("worst", "median") if part == "surveys" else ("worst",):
         ess = runs[f"{which}_ess"]
         rates = (ess / runs["cpu_seconds"]).unstack("sampler")
         for sampler in runs.index.unique("sampler"):
             rough = f" (ESS under {ROUGH_ESS}: rough)" if ess[sampler].min() < ROUGH_ESS else ""
             yield _typical(case, f"{which} ESS/s, {sampler}{rough}", rates[sampler].dropna())
+        if len(forms := rates.filter(like="NumPyro").columns):
+            rates = rates.assign(NumPyro=rates[forms].max(axis=1)).drop(columns=forms)
         for ours, peer in product(own, rates.columns.drop(own)):
             ratios = (rates[ours] / rates[peer]).dropna()
             target = TARGETS.get((part, which, peer), "")
             yield _typical(case, f"{which} ESS/s, {ours} / {peer}", ratios, target)
     for ours in own:
-        mine, target = runs.loc[ours], "0" if part == "hbef2015" else ""
+        mine = runs.loc[ours]
         yield _typical(case, f"CPU seconds, {ours}", mine["cpu_seconds"])
-        yield _counted(case, f"divergences, {ours}", mine["divergences"].sum(), len(mine), target)
+        yield _counted(case, f"divergences, {ours}", mine["divergences"].sum(), len(mine), "")
+        if part == "surveys":
+            yield _counted(case, "converged", mine["converged"].sum(), len(mine), "all")
 
 
 def _study(runs: pd.DataFrame) -> Iterator[Row]:
@@ -77,7 +82,7 @@ def _study(runs: pd.DataFrame) -> Iterator[Row]:
     ratio = totals["JAGS"][0] / totals["occstan"][0]
     # The two samples are independent, so their relative errors add in quadrature.
     error = ratio * np.hypot(*(error / hours for hours, error in totals.values()))
-    yield _estimated(work, "CPU time, JAGS / occstan", ratio, error, len(runs), "400 or more")
+    yield _estimated(work, "CPU time, JAGS / occstan", ratio, error, len(runs), "500 or more")
 
     ours = runs.query("sampler == 'occstan'")
     for quantity, column, target in [

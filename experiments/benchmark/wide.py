@@ -2,6 +2,7 @@
 
 import multiprocessing
 import secrets
+import shlex
 import tempfile
 import threading
 import time
@@ -26,7 +27,8 @@ from experiments.running import run_command, show
 from occstan.errors import InputError
 from occstan.files import write_csv
 from occstan.inference import engines
-from occstan.model.model import MODELS
+from occstan.inference.stan import PROGRAMS
+from occstan.spelling import as_flags, option
 from occstan.study.clock import cpu_seconds
 
 Steps = Iterator[tuple[str, Callable[[], Any]]]
@@ -45,6 +47,9 @@ class Case:
     occupancy: str = "~ 1"
     detection: str = "~ 1"
     fitted: bool = True
+    seasons: int = 1
+    plot_size: int = 1
+    community: bool = False
 
 
 CASES = {
@@ -52,9 +57,21 @@ CASES = {
     "species": Case("species", species=50),
     "sites": Case("sites", sites=500, visits=3, occupancy="~ elevation"),
     "visits": Case("visits", visits=20, detection="~ day"),
+    "plots": Case("sites", sites=48, plot_size=6),
+    "seasons": Case("seasons", sites=20, visits=3, seasons=3),
+    "community": Case("sites", species=20, sites=60, visits=3, rows=4000, community=True),
     "prediction": Case("rows", rows=10_000, occupancy="~ elevation"),
     "study": Case("replicates", replicates=2),
 }
+COMMUNITY_FITS: dict[str, dict[str, Any]] = {
+    "traits": {
+        "occupancy": "~ elevation * mass",
+        "detection": "~ shared(day)",
+        "coordinates": "x,y",
+    },
+    "unlisted": {"occupancy": "~ elevation", "unlisted": True},
+}
+CHOICES = {"occupancy": ["~ 1", "~ elevation"], "detection": ["~ 1", "~ day"]}
 # A corner of the published grid: nine scenarios at one design.
 STUDY_DESIGN = "[design]\nspecies = 25\nsites = 20\nvisits = 4\n\n"
 
@@ -65,19 +82,35 @@ def write_inputs(case: Case, seed: int) -> None:
     def covariates(rows: int) -> pd.DataFrame:
         return pd.DataFrame({"treated": np.arange(rows) % 2, "elevation": rng.normal(size=rows)})
 
-    sites = covariates(case.sites).rename_axis("site")
-    axes = [range(case.sites), range(case.visits), [f"sp{k}" for k in range(case.species)]]
+    # Each site in each season is simulated as a site of its own.
+    units = case.sites * case.seasons
+    sites, place = covariates(units).rename_axis("site"), np.arange(units) // case.seasons
+    sites["treated"] = (plot := place // case.plot_size) % 2
+    axes = [range(units), range(case.visits), [f"sp{k}" for k in range(case.species)]]
     # Whole days, as in the field, so that some visits share a value.
-    day = rng.integers(120, 180, (case.sites, case.visits, 1))
+    day = rng.integers(120, 180, (units, case.visits, 1))
     beta = rng.normal([[-0.5], [0.5], [0.0]], 1, (3, case.species))
     alpha = rng.normal([[-0.75], [0.0]], 0.5, (2, case.species))
-    present = rng.random((case.sites, case.species)) < expit(beta[0] + sites.to_numpy() @ beta[1:])
+    logits = beta[0] + sites.to_numpy() @ beta[1:]
+    if case.plot_size > 1 or case.seasons > 1:
+        logits += rng.normal(0, 0.7, (plot.max() + 1, case.species))[plot]
+    present = rng.random(logits.shape) < expit(logits)
     detection = present[:, None] * expit(alpha[0] + alpha[1] * (day - 150) / 20)
     columns = {"detected": rng.binomial(1, detection), "day": day.repeat(case.species, axis=2)}
     index = pd.MultiIndex.from_product(axes, names=["site", "visit", "species"])
-    pd.DataFrame({name: x.ravel() for name, x in columns.items()}, index).to_csv("detections.csv")
-    sites.to_csv("sites.csv")
-    covariates(case.rows).to_csv("new.csv", index=False)
+    records = pd.DataFrame({name: x.ravel() for name, x in columns.items()}, index).reset_index()
+    sites = sites.assign(plot=[f"p{n}" for n in plot]) if case.plot_size > 1 else sites
+    sites = sites.reset_index().assign(x=rng.random(units), y=rng.random(units))
+    for name, table in {"detections": records, "sites": sites}.items():
+        if case.seasons > 1:
+            table["site"], table["year"] = np.divmod(table["site"], case.seasons)
+            table["year"] += 1990
+        table.to_csv(f"{name}.csv", index=False)
+    masses = {"species": axes[2], "mass": rng.normal(size=case.species)}
+    pd.DataFrame(masses).to_csv("species.csv", index=False)
+    rows = case.rows * case.sites // 60 if case.community else case.rows
+    y, x = np.divmod(np.arange(rows), 200)
+    covariates(rows).assign(x=x, y=y).to_csv("new.csv", index=False)
     head, _, rest = PAPER.read_text().partition("[design]")
     Path("study.toml").write_text(head + STUDY_DESIGN + rest[rest.index("[community]") :])
 
@@ -95,7 +128,19 @@ def api_steps(case: Case, seed: int) -> Steps:
         )
         yield step("summarise", lambda: occstan.StudyResults.open("out").summarise())
         return
-    yield step("read", lambda: occstan.read_survey("detections.csv", sites="sites.csv"))
+    files = {"sites": "sites.csv", "species": "species.csv"}
+    yield step("read", lambda: occstan.read_survey("detections.csv", **files))
+    if case.community:
+        for name, extra in COMMUNITY_FITS.items():
+            yield step(name, partial(occstan.fit, made["read"], seed=seed, **extra))
+        yield step("spatial check", lambda: made["traits"].checks)
+        yield step("richness", lambda: made["traits"].predict("new.csv", richness=True))
+        yield step("map", lambda: occstan.plot_map(made["richness"], "x,y").savefig("map.png"))
+        for method in ("bayes", "mle"):
+            asked = {"method": method, "seed": seed, **CHOICES}
+            yield step(f"select, {method}", partial(occstan.select, made["read"], **asked))
+        yield step("test of fit", lambda: made["select, mle"].checks)
+        return
     if not case.fitted:
         return
     options: dict[str, Any] = {
@@ -103,7 +148,8 @@ def api_steps(case: Case, seed: int) -> Steps:
         "occupancy": case.occupancy,
         "detection": case.detection,
     }
-    yield step("mle", lambda: occstan.fit(made["read"], method="mle", **options))
+    if case.plot_size == case.seasons == 1:
+        yield step("mle", lambda: occstan.fit(made["read"], method="mle", **options))
     yield step("fit", lambda: occstan.fit(made["read"], seed=seed, **options))
     if case.rows:
         yield step("predict", lambda: made["fit"].predict("new.csv"))
@@ -122,8 +168,16 @@ def command_steps(case: Case, seed: int) -> Steps:
     model = [*survey, "--treatment", "treated", "--occupancy", case.occupancy]
     model += ["--detection", case.detection]
     lines = {"check": ["check", *survey]}
-    if case.fitted:
-        lines["mle"] = ["fit", *model, "--method", "mle", "--out", "mle"]
+    if case.community:
+        survey += ["--species", "species.csv", "--seed", str(seed)]
+        for name, extra in COMMUNITY_FITS.items():
+            lines[name] = ["fit", *survey, *_flags(extra), "--out", name]
+        lines["map"] = ["predict", "traits", "new.csv", "--richness", "--coordinates", "x,y"]
+        lines["map"] += ["--out", "richness.csv"]
+        lines["select"] = ["select", *survey, *_flags(CHOICES), "--out", "select"]
+    elif case.fitted:
+        if case.plot_size == case.seasons == 1:
+            lines["mle"] = ["fit", *model, "--method", "mle", "--out", "mle"]
         lines["fit"] = ["fit", *model, "--seed", str(seed), "--out", "fit"]
         if case.rows:
             lines["predict"] = ["predict", "fit", "new.csv", "--out", "predictions.csv"]
@@ -134,6 +188,11 @@ def command_steps(case: Case, seed: int) -> Steps:
         lines = {"study": study, "summarise": ["summarise", "out"]}
     for name, line in lines.items():
         yield name, partial(timed, [*OCCSTAN, *line])
+
+
+def _flags(options: dict[str, Any]) -> list[str]:
+    with as_flags():
+        return shlex.split(" ".join(option(name, value) for name, value in options.items()))
 
 
 def measure(work: Callable[[], Any], own_memory: bool) -> dict[str, float]:
@@ -186,7 +245,7 @@ def main(
     if unknown := {*(case or ())} - {*CASES} | {*(interface or ())} - {"api", "command"}:
         raise InputError(f"There is no case or interface called {min(unknown)}.")
     seed = secrets.randbelow(2**30) if seed is None else seed
-    engines.prepare("stan", MODELS)
+    engines.prepare("stan", PROGRAMS)
     rows = []
     for times in scale or (1, 10):
         for name in case or CASES:
