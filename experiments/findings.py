@@ -18,7 +18,7 @@ from occstan import StudyResults
 from occstan.files import write_csv
 
 RESULTS = Path(__file__).parent / "results"
-SMALLER_STUDIES = ("narrow_prior", "wide_prior", "centred", "undetected_kept")
+SMALLER_STUDIES = ("narrow_prior", "wide_prior", "centred", "undetected_kept", "unlisted")
 LOW = "sites <= 10 and visits <= 3"
 HIGH = "sites >= 30 and visits >= 6"
 

@@ -12,7 +12,7 @@ from occstan.inference.chains import Chains, Health
 from occstan.inference.diagnostics import gelman_rubin
 from occstan.inference.engines import sample
 from occstan.inference.run import Run
-from occstan.inference.sampler import Sampler, next_seed
+from occstan.inference.sampler import Sampler, learns_scales, next_seed
 from occstan.model.dataset import Dataset
 from occstan.model.labels import MODEL_LABELS
 from occstan.model.model import Model
@@ -51,6 +51,8 @@ WIDE_RHAT, WIDE_ESS = 1.05, 100
 # Estimates of ESS are noisy, so a study's fit does not wait for its very last effects.
 STRAGGLERS = 0.1
 MOST_GROWTH = 4
+# Effects gain little from longer paths, so a study keeps those for a community that mixes slowly.
+BRISK_DEPTH = 4
 
 # A judge says roughly how many times longer the chains need to be. Given that, and how many times
 # longer they may get, a remedy gives the draws to keep and the settings to go on with, if any.
@@ -68,7 +70,13 @@ def sample_to_standard(
     cores: int = 1,
     standard: Standard = FIT_STANDARD,
 ) -> Run:
-    run = Run.of(model, data, sampler, sample(model, data, sampler, seed, cores=cores))
+    def paced(settings: Sampler) -> Sampler:
+        is_brisk = not (standard.strict or learns_scales(model) or settings.thin > 1)
+        return (
+            settings.but(max_depth=min(settings.max_depth, BRISK_DEPTH)) if is_brisk else settings
+        )
+
+    run = Run.of(model, data, sampler, sample(model, data, paced(sampler), seed, cores=cores))
     stages: list[tuple[Judge, Remedy]] = [(_judge_effects, _lengthen), (_judge_community, _thin)]
     if standard.strict:
         stages = [(_judge_all, _restart_or_thin)]
@@ -81,7 +89,8 @@ def sample_to_standard(
             seed, (kept, sampler) = next_seed(seed, 1, retry), step
             rest = sampler.but(draws=sampler.draws - kept.draws.shape[1]) if kept else sampler
             _announce(run, rest, kept)
-            more = sample(model, data, rest, seed, cores=cores, after=kept.ends if kept else ())
+            ends = kept.ends if kept else ()
+            more = sample(model, data, paced(rest), seed, cores=cores, after=ends)
             run = Run.of(model, data, sampler, kept.followed_by(more) if kept else more)
     return run
 

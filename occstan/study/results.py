@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import loky
 import pandas as pd
 
 from occstan.errors import InputError
@@ -16,11 +17,14 @@ from occstan.study.folder import read_study_record, summarising
 from occstan.study.gallery import figure_data
 from occstan.study.settings import Thresholds
 from occstan.study.store import CELL, list_parts, read_part, read_table, to_frame
+from occstan.study.workers import open_workers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from occstan.report.figures.study.exhibits import Exhibit
+
+MOST_DRAWING = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +92,6 @@ class StudyResults:
 
     def summarise(self) -> None:
         """Write summary.csv, convergence.csv, the figures and report.html: all, or none."""
-        from occstan.report.figures.style import save
         from occstan.report.study import study_page
 
         values = {
@@ -99,12 +102,14 @@ class StudyResults:
         with summarising(self.path) as new:
             write_csv(self.summary, new / "summary.csv")
             write_csv(self.convergence, new / "convergence.csv")
-            images = []
+            stems = {name: new / "figures" / f"figure_{name}" for name in self._exhibits}
             for name, exhibit in self._exhibits.items():
-                stem = new / "figures" / f"figure_{name}"
-                write_csv(self._plain(exhibit.table), stem.with_suffix(".csv"))
-                save(exhibit.draw(), stem.with_suffix(".png"), stem.with_suffix(".pdf"))
-                images.append((name, exhibit, stem.with_suffix(".png").read_bytes()))
+                write_csv(self._plain(exhibit.table), stems[name].with_suffix(".csv"))
+            # Matplotlib keeps to one core. The last figures are the slowest, so they go first.
+            with open_workers(min(loky.cpu_count(), MOST_DRAWING)) as workers:
+                each = reversed(self._exhibits.items())
+                drawn = {name: workers.submit(exhibit.save, stems[name]) for name, exhibit in each}
+                images = [(name, x, drawn[name].result()) for name, x in self._exhibits.items()]
             page = study_page(self.convergence, self.fits, images=images, **values)
             (new / "report.html").write_text(page, encoding="utf-8")
 

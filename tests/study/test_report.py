@@ -75,7 +75,7 @@ def test_a_heatmap_leaves_a_cell_with_no_data_empty(with_a_gap):
 
 def test_a_line_breaks_at_a_cell_with_no_data(with_a_gap):
     ax = plot_lines(with_a_gap, "", "", "").axes[0]
-    assert [line.get_ydata().tolist() for line in ax.lines] == [[0.1], [-0.3]]
+    np.testing.assert_array_equal(ax.lines[0].get_ydata(), [0.1, np.nan, -0.3])
 
 
 def test_figure_6_is_ssom_minus_msom(unbroken):

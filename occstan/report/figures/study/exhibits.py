@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 from occstan.report.figures.study.heatmaps import plot_heatmaps
 from occstan.report.figures.study.lines import plot_lines
 from occstan.report.figures.study.species import plot_harmed, plot_intercepts, plot_true_effects
+from occstan.report.figures.style import save
 
 SCENARIO = ["community", "effect_mean", "effect_sd", "wrong_labels"]
 FOR_DRAWING = ["margin", "true_group"]
@@ -37,6 +39,11 @@ class Exhibit:
     note: str
     table: pd.DataFrame
     draw: Callable[[], Figure]
+
+    def save(self, stem: Path) -> bytes:
+        """Write it as PNG and PDF, and give the former."""
+        save(self.draw(), image := stem.with_suffix(".png"), stem.with_suffix(".pdf"))
+        return image.read_bytes()
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,19 +2,19 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 
-from occstan.report.figures.study.panels import each_panel, make_grid, settle
+from occstan.report.figures.study.panels import each_panel, hide_inner_axes, make_grid, settle
 from occstan.report.figures.style import FAINT, INK, MODEL_COLOURS, style
 
 # Above zero is MSOM's colour and below it SSOM's, as a difference in RMSE favours them.
 DIVERGING = LinearSegmentedColormap.from_list(
     "diverging", [MODEL_COLOURS["ssom"], "#F5F5F5", MODEL_COLOURS["msom"]]
 )
+LUMINANCE = (0.21, 0.72, 0.07)  # of red, green and blue
 CELL_INCHES = (0.54, 0.38)
 # A larger panel has colours alone; its table has the numbers.
 MOST_LABELLED = (12, 10)
@@ -39,23 +39,20 @@ def plot_heatmaps(
     reach = reach if reach > 0 else 1
     colours = ScalarMappable(
         Normalize(-reach if signed else 0, reach),
-        DIVERGING if signed else sns.color_palette("crest", as_cmap=True),
+        DIVERGING if signed else "YlGnBu",
     )
     for ax, panel in each_panel(figure, frame):
         values = panel.pivot(index="visits", columns="sites", values="value")
-        sns.heatmap(
-            values.reindex(index=visits, columns=sites).astype(float),
-            ax=ax,
-            cmap=colours.cmap,
-            vmin=colours.norm.vmin,
-            vmax=colours.norm.vmax,
-            cbar=False,
-            linewidths=0.8,
-            xticklabels=1 + (len(sites) - 1) // MOST_LABELLED[0] if len(sites) > 1 else True,
-            yticklabels=1 + (len(visits) - 1) // MOST_LABELLED[1] if len(visits) > 1 else True,
-        )
+        cells = values.reindex(index=visits, columns=sites).to_numpy(float)
+        ax.pcolormesh(cells, cmap=colours.cmap, norm=colours.norm, edgecolors="white", lw=0.8)
+        for axis, labels, most in zip(
+            (ax.xaxis, ax.yaxis), (sites, visits), MOST_LABELLED, strict=True
+        ):
+            shown = np.arange(0, len(labels), 1 + (len(labels) - 1) // most)
+            axis.set_ticks(shown + 0.5, [str(labels[each]) for each in shown])
+        ax.set_ylim(len(visits), 0)
         ax.set(xlabel="Sites", ylabel="Visits")
-        ax.label_outer()
+        hide_inner_axes(ax)
         ax.tick_params(length=0, labelrotation=0)
         ax.spines[:].set(visible=True, color=FAINT)
         if np.less_equal(shape, MOST_LABELLED).all():
@@ -73,7 +70,7 @@ def plot_heatmaps(
 def _label(
     ax: Axes, place: tuple[float, float], cell: dict, colours: ScalarMappable, digits: int
 ) -> None:
-    dark = sns.utils.relative_luminance(colours.to_rgba(cell["value"])) < 0.25
+    dark = np.dot(LUMINANCE, np.power(colours.to_rgba(cell["value"])[:3], 2.2)) < 0.25
     x, y = place
     shared: dict = {"color": "white" if dark else INK, "ha": "center", "in_layout": False}
     value = f"{cell['value']:z.{digits}f}".replace("-", "\N{MINUS SIGN}")

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -89,22 +88,14 @@ def _draw(ax: Axes, panel: pd.DataFrame, dashes: dict) -> None:
     if panel.empty:
         say_empty(ax)
         return
-    sns.lineplot(
-        panel,
-        x="x",
-        y="value",
-        hue="model",
-        palette=MODEL_COLOURS,
-        style="variant",
-        dashes=dashes,
-        units="stretch",
-        estimator=None,
-        linewidth=0.9,
-        legend=False,
-        ax=ax,
-    )
     for model, rows in panel.groupby("model"):
         colour = MODEL_COLOURS[str(model)]
+        for variant, line in rows.groupby("variant"):
+            breaks = np.flatnonzero(np.diff(line["stretch"])) + 1
+            x, y = (
+                np.insert(line[name].to_numpy(float), breaks, np.nan) for name in ("x", "value")
+            )
+            ax.plot(x, y, color=colour, dashes=dashes[variant] or [], linewidth=0.9)
         ax.vlines(rows["x"], rows["lower"], rows["upper"], color=colour, linewidth=0.7, alpha=0.6)
         ax.scatter(
             rows["x"],

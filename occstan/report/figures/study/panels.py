@@ -47,6 +47,13 @@ def each_panel(figure: Figure, frame: pd.DataFrame) -> Iterator[tuple[Axes, pd.D
         yield ax, frame[(frame["row"] == row) & (frame["column"] == column)]
 
 
+def hide_inner_axes(ax: Axes) -> None:
+    """As `label_outer`, but hidden ticks are the slowest thing to draw, and these are not drawn."""
+    if spec := ax.get_subplotspec():
+        ax.xaxis.set_visible(spec.is_last_row())
+        ax.yaxis.set_visible(spec.is_first_col())
+
+
 def say_empty(ax: Axes, text: str = "no data") -> None:
     ax.text(0.5, 0.5, text, transform=ax.transAxes, ha="center", va="center", color=GREY)
 

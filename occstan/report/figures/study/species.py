@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -27,17 +27,11 @@ def plot_intercepts(frame: pd.DataFrame, title: str) -> Figure:
     colours = _group_colours(frame)
     for ax, panel in each_panel(figure, frame):
         whole_row = frame.loc[frame["row"] == panel["row"].iloc[0], "value"]
-        sns.histplot(
-            panel,
-            x="value",
-            hue="group",
-            palette=colours,
-            bins=list(np.histogram_bin_edges(whole_row, 40)),
-            element="step",
-            alpha=0.6 / len(colours),
-            legend=False,
-            ax=ax,
-        )
+        edges = np.histogram_bin_edges(whole_row, 40)
+        for group, rows in panel.groupby("group", sort=False):
+            colour = colours[str(group)]
+            look: dict = {"fc": to_rgba(colour, 0.6 / len(colours)), "ec": colour, "lw": 1}
+            ax.stairs(np.histogram(rows["value"], edges)[0], edges, fill=True, **look)
         ax.set(xlabel=panel["row"].iloc[0], ylabel="Species")
     for label in [text for ax in figure.axes for text in ax.texts]:
         label.remove()  # The axes' own labels name the rows.
@@ -55,9 +49,8 @@ def plot_true_effects(frame: pd.DataFrame, title: str) -> Figure:
         if panel.empty:
             say_empty(ax)
             continue
-        sns.scatterplot(
-            panel, x="occupancy", y="truth", hue="group", palette=colours, s=24, legend=False, ax=ax
-        )
+        dots = list(panel["group"].map(colours))
+        ax.scatter(panel["occupancy"], panel["truth"], 24, dots, edgecolors="white", lw=0.4)
         ax.set(xlabel="Occupancy at control sites", ylabel="", xlim=(-0.04, 1.04))
         ax.label_outer()
         ax.grid()
@@ -86,16 +79,8 @@ def plot_harmed(frame: pd.DataFrame, title: str) -> Figure:
         rows = frame[frame["model"] == model]
         height, colour = rows["rank"] + offset, MODEL_COLOURS[model]
         ax.hlines(height, rows["lower"], rows["upper"], color=colour, linewidth=1.4)
-        sns.scatterplot(
-            x=rows["median"],
-            y=height,
-            color=colour,
-            marker=MODEL_MARKERS[model],
-            label=MODEL_LABELS[model],
-            legend=False,
-            zorder=3,
-            ax=ax,
-        )
+        marker, label = MODEL_MARKERS[model], MODEL_LABELS[model]
+        ax.scatter(rows["median"], height, 28, colour, marker=marker, label=label, zorder=3)
     ax.scatter(species["truth"], species["rank"], 200, INK, marker="|", label="Truth", zorder=4)
     ax.grid(axis="x")
     figure.legend(loc="outside lower center", ncols=len(models) + 1)
