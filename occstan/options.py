@@ -110,7 +110,7 @@ class FitOptions:
         "The same one gives the same result. With none, one is drawn and recorded.", "N", int
     )
     draws: int | None = _option(
-        "Kept from each chain; by default 2,000, or 1,000 if the model is large.", "N", int
+        "Kept from each chain; by default 2,000, or fewer if the model is large.", "N", int
     )
     engine: str | None = _option("The sampler; stan by default.", "stan|jags", calls=FITS)
     progress: bool = _option(

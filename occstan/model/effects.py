@@ -1,5 +1,7 @@
 """An effect: occupancy under one setting of the treatment minus that under another."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from occstan.model.arrays import Array, chunks, inv_logit
@@ -16,10 +18,16 @@ def treatment_effects(model: Model, data: Dataset, draws: Draws) -> Array:
     flat, logits = draws.flat(), model.occupancy.linear_predictor
     effects = np.empty((*flat.shape, len(data.contrasts), model.species))
     units = max((len(contrast.weights) for contrast in data.contrasts), default=0)
+    # Draws in single precision are no better for being multiplied in double, and twice as slow.
+    kind = model.occupancy.coefficients(flat).dtype
+    contrasts = [
+        (*(replace(rows, matrix=rows.matrix.astype(kind)) for rows in pair), weights.astype(kind))
+        for *pair, weights in data.contrasts
+    ]
     # In chunks, so that nothing holds draws x species x units.
     for chunk in chunks(len(effects), units * model.species):
         some = flat.take("draw", chunk)
-        for number, (control, treated, weights) in enumerate(data.contrasts):
+        for number, (control, treated, weights) in enumerate(contrasts):
             change = inv_logit(logits(some, treated)) - inv_logit(logits(some, control))
             effects[chunk, number] = np.tensordot(weights, change, 1)
     return effects.reshape(*draws.shape, *effects.shape[1:])

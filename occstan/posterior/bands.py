@@ -1,14 +1,11 @@
 """Probabilities at encoded rows, and their sums over species, with 95% intervals."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy.special import expit, softmax
-from threadpoolctl import threadpool_limits
 
-from occstan.model.arrays import Array, chunks, inv_logit
+from occstan.model.arrays import Array, chunks, in_threads, inv_logit
 from occstan.model.draws import Draws
 from occstan.model.model import Model
 from occstan.model.submodel import Rows, Submodel
@@ -58,7 +55,8 @@ class Chances:
         def band(chunk: slice) -> Array:
             return np.array([_summarise(self.summed(each, rows[chunk])) for each in sets])
 
-        return np.hstack(_in_threads(band, chunks(len(rows), self.draws, CHUNK_CELLS)))[:, kind]
+        parts = chunks(len(rows), self.draws, CHUNK_CELLS)
+        return np.hstack(in_threads(band, parts, len(rows) * self.draws))[:, kind]
 
 
 def species_bands(
@@ -70,13 +68,6 @@ def species_bands(
         return lambda rows: chances.bands([[one] for one in species], rows)
     columns = process_columns(model, submodel.process)
     return lambda rows: np.array([_delta_band(estimates[k], rows.matrix, columns) for k in species])
-
-
-def _in_threads(work: Callable[[slice], Array], parts: list[slice]) -> list[Array]:
-    if len(parts) < 20:
-        return [work(part) for part in parts]
-    with threadpool_limits(1), ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
-        return list(threads.map(work, parts))
 
 
 def averaged_over_levels(logits: Array, sd: Array) -> Array:

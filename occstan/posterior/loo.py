@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from occstan.model.arrays import Array, Index
+from occstan.model.arrays import Array, Index, in_threads
 from occstan.model.covariates import unit_table
 from occstan.model.dataset import Dataset
 from occstan.model.draws import Draws
-from occstan.model.likelihood import histories
+from occstan.model.likelihood import Histories, histories
 from occstan.model.model import Model
 from occstan.posterior.psis import psis_loo, reliable_k
 from occstan.survey.survey import Survey
@@ -34,10 +34,12 @@ class Loo:
 def leave_one_out(model: Model, data: Dataset, draws: Draws) -> Loo:
     cost = sum(len(own.occupancy) + len(own.detection) for own in histories(model, data))
     draws = draws.flat(max(BUDGET // cost, 1000))
-    results = np.empty((2, model.species, len(data.occupancy)))
-    for species, own in enumerate(histories(model, data)):
+
+    def terms(own: Histories) -> Array:
         values = np.array(psis_loo(own.log_likelihood(draws)))
-        results[:, species] = np.where(own.surveyed, values, np.nan)[:, own.of_unit]
+        return np.where(own.surveyed, values, np.nan)[:, own.of_unit]
+
+    results = np.stack(in_threads(terms, histories(model, data), cost * draws.shape[0]), axis=1)
     return Loo(results[0], results[1], draws.shape[0])
 
 

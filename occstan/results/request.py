@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from occstan.errors import InputError
 from occstan.inference import jags
-from occstan.inference.sampler import FIT_SAMPLERS, Engine, Sampler
+from occstan.inference.sampler import FIT_SAMPLERS, Engine, Sampler, learns_scales
 from occstan.inference.statistics import sufficient_statistics
 from occstan.model.building import build_model
 from occstan.model.coordinates import find_coordinates
@@ -30,6 +30,8 @@ from occstan.survey.survey import Survey
 from occstan.words import listed
 
 LARGE_LOGITS, LARGE_COEFFICIENTS = 5_000, 500
+# With so many units the posterior is nearly normal, and each draw is worth about two.
+MANY_UNITS = 2_000
 # Chains x draws x species x coefficients, or x levels of random effects, for each model.
 MAX_VALUES, MAX_RANDOM_VALUES = 40_000_000, 150_000_000
 SEEDS = 2**32
@@ -111,6 +113,8 @@ def choose_sampler(
     default = default.for_model(model.pooled_as("msom"))
     if default.engine == "stan" and (model.random or model.unlisted or _is_large(data)):
         default = default.but(draws=default.draws // 2)
+        if len(data.occupancy) >= MANY_UNITS and not learns_scales(model.pooled_as("msom")):
+            default = default.but(warmup=50, draws=400)
     return _settings(Sampler, default.model_dump() | given, option)
 
 

@@ -35,7 +35,7 @@ def rank(fits: Sequence[AnyFit] | Mapping[str, AnyFit], by_species: bool = False
     labelled: dict[Any, Any] = dict(fits) if isinstance(fits, Mapping) else dict(enumerate(fits))
     _require_comparable(labelled)
     each, survey = list(labelled.values()), next(iter(labelled.values())).survey
-    formulas = [(f.model.occupancy.formula, f.model.detection.formula, f.model.name) for f in each]
+    formulas = [(f.model.occupancy.text, f.model.detection.text, f.model.name) for f in each]
     about = pd.DataFrame(formulas, columns=["occupancy", "detection", "model"])
     detected = np.flatnonzero(survey.detection_counts)
     if by_loo := isinstance(each[0], Fit):

@@ -10,6 +10,11 @@
     // Eigen vectorises exp and log but not log1p_exp, which is kept for when exp could overflow.
     matrix[K, C + V] softplus;
     if (may_overflow) {
+      // So far out, the sums below are rounding error, which a wild step in warm-up could take for
+      // a peak and never leave. The priors put a billionth of their mass there.
+      if (sum(square(coefficients)) > 1e19) {
+        target += negative_infinity();
+      }
       softplus = log1p_exp(logits);
     } else {
       softplus = log(exp(logits) + 1);

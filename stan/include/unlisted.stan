@@ -6,11 +6,13 @@
   // it, with a prior of 1 / (1 - left), says the same.
   real member_logit = 0;
   if (U) {
-    real log_out = log1m_inv_logit(membership_raw[1]);
-    member_logit = membership_raw[1];
-    jacobian += (K - U) * log_inv_logit(membership_raw[1]) + (U + 1) * log_out;
+    // Chains start with few extra members, or their first steps would fling sigma far out.
+    real logit_omega = 0.3 * membership_raw[1] + log((K - U + 0.1 * U) / U);
+    member_logit = logit_omega;
+    jacobian += (K - U) * log_inv_logit(logit_omega) + (U + 1) * log1m_inv_logit(logit_omega);
     if (Z) {
-      member_logit += log_inv_logit(membership_raw[2]);
-      jacobian += log_inv_logit(membership_raw[2]) + Z * log1m_inv_logit(membership_raw[2]);
+      real logit_left = 0.5 * membership_raw[2] + log(0.1 * U / Z);
+      member_logit += log_inv_logit(logit_left);
+      jacobian += log_inv_logit(logit_left) + Z * log1m_inv_logit(logit_left);
     }
   }
