@@ -290,6 +290,15 @@ def test_the_product_is_finite_at_the_longest_coefficients_that_its_bound_allows
         assert np.isfinite([stan.log_density(point), *stan.gradient(point)]).all()
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_rounding_error_far_out_cannot_pass_for_a_peak(name):
+    rng = np.random.default_rng(1)
+    model, data = awkward_survey(rng)
+    stan = fast(model.pooled_as(name), data)
+    raw = stan.named(stan.random_point(rng))
+    assert stan.log_density(stan.point(raw | {"raw": 1e15 * raw["raw"]})) == -np.inf
+
+
 @pytest.mark.parametrize("form", ["plain", "ridges", "walls"])
 @pytest.mark.parametrize("random", [RANDOM[0], RANDOM[-1]], ids=str)
 @pytest.mark.parametrize("name", MODELS)

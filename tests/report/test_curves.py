@@ -55,3 +55,12 @@ def test_detected_sites_are_on_top_and_sites_not_searched_are_left_out():
     assert top.get_xydata().tolist() == [[first, 1.05]]
     assert bottom.get_xydata().tolist() == [[second, -0.05]]
     assert ">$x$<" in to_svg(figure)
+
+
+@pytest.mark.filterwarnings("error")
+def test_letters_that_no_font_has_raise_no_warning(tmp_path):
+    survey = replace(
+        SURVEY, species=pd.DataFrame(index=pd.Index(["\u13a0\u0f40\u9d6f"], name="species"))
+    )
+    plot_curves(*known_curves(survey, occupancy="~ elevation")).savefig(tmp_path / "curve.png")
+    assert (tmp_path / "curve.png").stat().st_size

@@ -31,7 +31,7 @@ def test_loo_and_stacking_are_arvizs(chosen):
     table = chosen.selection
     assert ",".join(table) == COLUMNS and table["value"].is_monotonic_decreasing
     assert len(table) == 4 and table.loc[0, "detection"] == "~ wind"
-    theirs = compare({n: fit.to_arviz(True) for n, fit in enumerate(chosen.fits)}, round_to="none")
+    theirs = compare({n: fit.to_arviz(True) for n, fit in enumerate(chosen.fits)})
     theirs = theirs.sort_index()
     # ArviZ lengthens the tail that it smooths by the draws' autocorrelation.
     np.testing.assert_allclose(table["value"], theirs["elpd"], atol=0.3)
@@ -52,8 +52,8 @@ def test_a_selection_is_saved_whole(chosen, tmp_path):
 def test_aicc_and_the_test_of_fit_are_unmarkeds(reference, tmp_path):
     folder = reference / "covariates"
     words = [folder / "detections.csv", "--sites", folder / "sites.csv", "--out", tmp_path]
-    words += ["--occupancy", "~habitat", "--occupancy", "~habitat+effort", "--method", "mle"]
-    words += ["--detection", "~1", "--detection", "~effort"]
+    words += ["--occupancy", "~ habitat", "--occupancy", "~ habitat + effort", "--method", "mle"]
+    words += ["--detection", "~ 1", "--detection", "~ effort"]
     CliRunner().invoke(app, ["select", *map(str, words)], catch_exceptions=False)
     table, theirs = pd.read_csv(tmp_path / "selection.csv"), pd.read_csv(folder / "unmarked.csv")
     assert ",".join(table) == COLUMNS
