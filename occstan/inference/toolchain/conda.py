@@ -2,10 +2,10 @@
 
 import asyncio
 import platform
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from occstan.errors import SetupError
 from occstan.inference.toolchain.cache import announce, cached
@@ -34,12 +34,17 @@ def environment(name: str, specs: list[str]) -> Path:
 async def _install(specs: list[str], prefix: Path) -> None:
     from rattler import Gateway, VirtualPackage, install, solve
 
-    # Windows and NFS cannot remove a file that is still open, which is no reason to fail.
-    with TemporaryDirectory(dir=prefix, ignore_cleanup_errors=True) as downloads:
+    # Not `tempfile`: on Windows, what is linked from its folders stays private to their owner.
+    downloads = prefix / ".downloads"
+    downloads.mkdir()
+    try:
         records = await solve(
             ["conda-forge"],
             specs,
-            gateway=Gateway(cache_dir=Path(downloads)),
+            gateway=Gateway(cache_dir=downloads),
             virtual_packages=VirtualPackage.detect(),
         )
-        await install(records, prefix, cache_dir=Path(downloads), show_progress=True)
+        await install(records, prefix, cache_dir=downloads, show_progress=True)
+    finally:
+        # Windows and NFS cannot remove a file that is still open, which is no reason to fail.
+        shutil.rmtree(downloads, ignore_errors=True)

@@ -23,6 +23,9 @@ LOG_TAIL = 2000
 POLL_SECONDS = 0.1
 PROBE_BYTES = 1_000_000
 KILLED = -9  # by SIGKILL, which Windows does not define
+# On Windows, where a program would not inherit a worker's deafness to Ctrl-C, this gives it.
+# `run_all` ends its programs itself.
+DEAF_TO_INTERRUPTS = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 # Set when a `side_by_side` that this thread works for has failed or been interrupted.
 _abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
@@ -44,7 +47,8 @@ def no_room(error: OSError) -> OccstanError:
 def workspace() -> Iterator[Path]:
     """A temporary folder for one run. An `OSError` within, or a full disk, raises `no_room`."""
     try:
-        with TemporaryDirectory(prefix="occstan-") as name:
+        # Windows cannot remove a file that a virus scanner has open, which must not cost the fit.
+        with TemporaryDirectory(prefix="occstan-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
             try:
                 yield folder
@@ -117,6 +121,7 @@ def run_all(
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
+                creationflags=DEAF_TO_INTERRUPTS,
             )
         except OSError as error:
             # Not the fit's own failure, so a study stops and does not keep it as one.
