@@ -5,7 +5,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 RUN := $(BIN)/python -m
 READY := .venv/.ready
 
-.PHONY: help setup test lint experiments samplers benchmark sbc verdicts calibration lock
+.PHONY: help setup test lint wheel experiments samplers benchmark sbc verdicts calibration lock
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -26,6 +26,10 @@ lint: $(READY) ## Check style, types and the direction of imports
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(BIN)/lint-imports
+
+wheel: $(READY) ## Build a wheel that carries the models, into dist/
+	HATCH_BUILD_HOOKS_ENABLE=true $(RUN) uv build --wheel \
+		--build-constraints requirements.lock $(ARGS)
 
 experiments: setup ## Run experiments/quick.toml, or STUDY=paper, into runs/
 	$(RUN) occstan study experiments/$(STUDY).toml --out runs/$(STUDY) $(ARGS)

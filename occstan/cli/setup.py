@@ -15,21 +15,24 @@ commands = typer.Typer()
 def setup(
     jags: Annotated[bool, typer.Option("--jags", help="Get JAGS ready too.")] = False,
 ) -> None:
-    """Fetch CmdStan and build the models ahead of time, and print what is in use."""
+    """Build the models ahead of time, unless they came built, and print what is in use."""
     from occstan.inference import engines
     from occstan.inference.stan import PROGRAMS
+    from occstan.inference.toolchain import bundled
     from occstan.inference.toolchain.build import program
     from occstan.inference.toolchain.cache import cache_folder
     from occstan.inference.toolchain.cmdstan import find_toolchain
 
     engines.prepare("stan", PROGRAMS)
-    toolchain = find_toolchain()
-    in_use: dict[str, object] = {
-        "cache": cache_folder(),
-        "CmdStan": f"{toolchain.version}, in {toolchain.cmdstan}",
-        "compiler": toolchain.compiler[0],
-        **{name: program(name) for name in PROGRAMS},
-    }
+    in_use: dict[str, object] = {"cache": cache_folder()}
+    if bundle := bundled.in_use():
+        in_use["CmdStan"] = bundle.version
+        in_use["compiler"] = f"not needed: the models came built for {bundle.cpu}"
+    else:
+        toolchain = find_toolchain()
+        in_use["CmdStan"] = f"{toolchain.version}, in {toolchain.cmdstan}"
+        in_use["compiler"] = toolchain.compiler[0]
+    in_use |= {name: program(name) for name in PROGRAMS}
     if jags:
         engines.prepare("jags", PROGRAMS)
         in_use["JAGS"] = engines.versions("jags")["jags"]

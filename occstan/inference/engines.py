@@ -8,8 +8,7 @@ import numpy as np
 from occstan.inference import jags, stan
 from occstan.inference.chains import ChainEnds, Chains, Health
 from occstan.inference.sampler import Engine, Sampler, next_seed
-from occstan.inference.toolchain.build import build_programs
-from occstan.inference.toolchain.cmdstan import find_toolchain
+from occstan.inference.toolchain.build import build_programs, cmdstan_version
 from occstan.model.dataset import Dataset
 from occstan.model.draws import Draws
 from occstan.model.model import Model
@@ -25,7 +24,7 @@ def prepare(engine: Engine, programs: Iterable[str]) -> None:
 
 
 def versions(engine: Engine) -> dict[str, str]:
-    return {"jags": jags.version()} if engine == "jags" else {"cmdstan": find_toolchain().version}
+    return {"jags": jags.version()} if engine == "jags" else {"cmdstan": cmdstan_version()}
 
 
 def sample(

@@ -1,5 +1,6 @@
 """The cache, the toolchain and the programs that they run."""
 
+import errno
 import os
 import resource
 import shlex
@@ -10,6 +11,7 @@ import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -109,6 +111,17 @@ def test_a_workspace_is_removed_and_passes_on_a_fits_own_failure():
     assert not folder.exists()
 
 
+def test_a_file_that_cannot_be_removed_does_not_cost_the_fit(tmp_path, monkeypatch):
+    def in_use(*_, **__):
+        raise OSError(errno.EBUSY, "The file is being used by another process")
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with monkeypatch.context() as patch, workspace() as folder:
+        (folder / "chain.csv").write_text("1")
+        patch.setattr(os, "unlink", in_use)
+    assert (folder / "chain.csv").exists()
+
+
 def test_a_workspace_tells_want_of_room_from_a_failed_fit():
     """As with a quota, writes fail though the disk reports plenty of free space."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -189,6 +202,25 @@ def test_a_program_links_where_the_compilers_path_has_a_space(tmp_path, monkeypa
         run_all([link], tmp_path)
     remedy = shlex.split(toolchain.variables["LDFLAGS_OS"])
     run_all([[*link, *remedy], [tmp_path / "main"]], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("system", "said", "remedy"),
+    [
+        ("linux", "g++: fatal error: Killed signal terminated program cc1plus", "4 GB of memory"),
+        ("linux", "ld: cannot find -ltbb", "install a wheel"),
+        ("win32", "ld.exe: cannot find crt2.o: No such file", "Set OCCSTAN_CACHE and TMP"),
+        ("darwin", "ld: unsupported tapi file type '!tapi-tbd' in libSystem.tbd", "set SDKROOT"),
+        ("darwin", "fatal error: 'stdio.h' file not found", "xcode-select --install"),
+    ],
+)
+def test_a_failed_build_gives_the_remedy_that_fits(system, said, remedy, tmp_path, monkeypatch):
+    monkeypatch.delenv("CMDSTAN", raising=False)
+    monkeypatch.setenv("OCCSTAN_CACHE", str(tmp_path / "Zoë"))
+    monkeypatch.setattr(build, "sys", SimpleNamespace(platform=system))
+    with pytest.raises(SetupError, match=remedy) as caught:
+        build._run([sys.executable, "-c", f"exit({said!r})"])
+    assert ("memory" in str(caught.value)) == ("Killed" in said)
 
 
 def test_includes_become_part_of_the_program(tmp_path):
@@ -278,9 +310,9 @@ def test_plain_cmdstanpy_builds_with_our_cmdstan(tmp_path):
     (tmp_path / "normal.stan").write_text(NORMAL)
     script = (
         f"import cmdstanpy, {build.__name__} as build\n"
-        "key = build._toolchain_and_key.__wrapped__()\n"
+        "key = build._toolchain_and_key.__wrapped__(build.NATIVE)\n"
         "build.use_cmdstan()\n"
-        "assert build._toolchain_and_key() == key\n"
+        "assert build._toolchain_and_key(build.NATIVE) == key\n"
         "fit = cmdstanpy.CmdStanModel(stan_file='normal.stan').optimize(seed=1)\n"
         "print(fit.stan_variable('x'))"
     )
