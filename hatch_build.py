@@ -21,7 +21,7 @@ from occstan.inference.stan import PROGRAMS
 from occstan.inference.toolchain import build, bundled
 from occstan.inference.toolchain.cmdstan import find_toolchain, for_make
 
-# The fastest first. Without AVX-512, a survey with covariates takes a fifth longer.
+# The fastest first. Without AVX-512, a survey with covariates takes up to a fifth longer.
 CPUS = ["x86-64-v4", "x86-64-v3"] if build.X86 else ["armv8-a"]
 # conda-forge's CmdStan brings the headers of glibc 2.17. .ci/check_wheel.py checks the tag.
 GLIBC, MACOS = "2_17", "13.0"

@@ -15,11 +15,12 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 SURVEY = "detections.csv --sites sites.csv"
+COMPARE = f"compare {SURVEY} --treatment treated --out results"
 # Between them, these run every program, the optimiser and a study's workers.
 COMMANDS = [
     "setup",
     "example .",
-    f"compare {SURVEY} --treatment treated --out results",
+    COMPARE,
     f"fit {SURVEY} --occupancy '~ elevation' --method mle --out mle",
     "fit plots/detections.csv --sites plots/sites.csv --occupancy '~ (1 | plot)' --out random",
     "study study.toml --out study",
@@ -41,8 +42,10 @@ def check_commands(home: Path) -> None:
     cache = home / "cache"
     kept = {name: value for name, value in os.environ.items() if name not in ("CMDSTAN", "CXX")}
     env = kept | {"OCCSTAN_CACHE": str(cache), "PATH": str(home), "PYTHONPATH": ""}
-    for command in COMMANDS:
-        subprocess.run([occstan, *shlex.split(command)], cwd=home, env=env, check=True)
+    # With AVX-512 hidden, a machine that has it tries the other programs too.
+    plainer = env | {"NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_SKX"}
+    for command, variables in [*((each, env) for each in COMMANDS), (COMPARE, plainer)]:
+        subprocess.run([occstan, *shlex.split(command)], cwd=home, env=variables, check=True)
         assert not cache.exists(), f"`occstan {command}` fetched or built something."
     for name in OUTPUTS:
         assert (home / name).stat().st_size, f"{name} is empty."

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 PAGE = Path(__file__).parents[1] / "docs/r.md"
 NAMES = ["wren", "lark", "pipit", "chat", "shrike", "bunting"]
@@ -23,7 +24,7 @@ def test_a_data_list_gives_data_frames_of_effects(named, tmp_path, seed):
         data,
         f"dimnames(data.list$y) <- list(c{tuple(NAMES)}, NULL, NULL)" * named,
         recipe.replace("~/occstan-env", Path(sys.prefix).as_posix()).replace("1L", f"{seed}L"),
-        "stopifnot(is.data.frame(effects), is.numeric(effects$mean), nrow(verdict) > 0)",
+        "stopifnot(is.data.frame(effects), is.logical(effects$converged), nrow(verdict) > 0)",
         "write.csv(effects, 'from-r.csv')",
     ]
     (tmp_path / "recipe.R").write_text("\n".join(script))
@@ -33,5 +34,5 @@ def test_a_data_list_gives_data_frames_of_effects(named, tmp_path, seed):
     effects = pd.read_csv(tmp_path / "from-r.csv", dtype={"species": str})
     assert set(effects["species"]) == set(NAMES if named else "123456")
     assert len(effects) == 3 * len(NAMES)
-    assert effects["mean"].mean() == pytest.approx(-2, abs=0.6)
+    assert effects["mean"].mean() == pytest.approx(expit(-1) - expit(1), abs=0.1)
     assert (tmp_path / "results/report.html").exists()

@@ -12,7 +12,7 @@ from occstan.inference.toolchain.cmdstan import EXE
 FOLDER = Path(__file__).parents[2] / "programs"
 MANIFEST = "programs.json"
 # What NumPy calls each level: by its features until 2.3, and then by name.
-FEATURES = {
+FEATURES: dict[str, list[set[str]]] = {
     "x86-64-v4": [{"AVX512_SKX"}, {"X86_V4"}],
     "x86-64-v3": [{"AVX2", "FMA3"}, {"X86_V3"}],
     "armv8-a": [set()],
@@ -35,7 +35,7 @@ def in_use() -> Bundle | None:
     """The first that this CPU can run. None in a source install, or when CMDSTAN is set."""
     if os.environ.get("CMDSTAN") or not (FOLDER / MANIFEST).exists():
         return None
-    simd = np.show_config(mode="dicts")["SIMD Extensions"]
+    simd = np.show_config(mode="dicts").get("SIMD Extensions", {})
     present = {*simd.get("baseline", ()), *simd.get("found", ())}
     bundles = (Bundle(**each) for each in json.loads((FOLDER / MANIFEST).read_bytes()))
     return next((b for b in bundles if any(map(present.issuperset, FEATURES[b.cpu]))), None)
