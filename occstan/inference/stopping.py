@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,8 @@ STUDY_STANDARD = Standard(rhat=1.1, ess=400, community_ess=100, strict=False, re
 WIDE_RHAT, WIDE_ESS = 1.05, 100
 # Estimates of ESS are noisy, so a study's fit does not wait for its very last effects.
 STRAGGLERS = 0.1
-MOST_GROWTH = 4
+# A fit has few retries, so none is spent on a trifle.
+LEAST_SHORTFALL, MOST_GROWTH = 1.2, 4
 # Effects gain little from longer paths, so a study keeps those for a community that mixes slowly.
 BRISK_DEPTH = 4
 
@@ -69,7 +71,10 @@ def sample_to_standard(
     *,
     cores: int = 1,
     standard: Standard = FIT_STANDARD,
+    most_draws: int = 0,
 ) -> Run:
+    """A fit that goes on keeps up to `most_draws` from each chain, and past that is thinned."""
+
     def paced(settings: Sampler) -> Sampler:
         is_brisk = not (standard.strict or learns_scales(model) or settings.thin > 1)
         return (
@@ -79,7 +84,7 @@ def sample_to_standard(
     run = Run.of(model, data, sampler, sample(model, data, paced(sampler), seed, cores=cores))
     stages: list[tuple[Judge, Remedy]] = [(_judge_effects, _lengthen), (_judge_community, _thin)]
     if standard.strict:
-        stages = [(_judge_all, _restart_or_thin)]
+        stages = [(_judge_all, partial(_restart_or_go_on, most_draws))]
     most_iterations = standard.longest * sampler.draws * sampler.thin
     for judge, remedy in stages if sampler.engine == "stan" else []:
         for retry in range(standard.retries):
@@ -145,9 +150,10 @@ def _thin(run: Run, shortfall: float, room: int) -> Next:
     return run.chains.thinned(stride), run.sampler.but(thin=run.sampler.thin * stride)
 
 
-def _restart_or_thin(run: Run, shortfall: float, room: int) -> Next:
+def _restart_or_go_on(most_draws: int, run: Run, shortfall: float, room: int) -> Next:
     if not run.chains.health.diverges:
-        return _thin(run, shortfall, room)
+        longer = _lengthen(run, max(shortfall, LEAST_SHORTFALL), room) if shortfall > 1 else None
+        return longer if longer and longer[1].draws <= most_draws else _thin(run, shortfall, room)
     old = run.sampler
     return None, old.but(warmup=2 * old.warmup, adapt_delta=1 - (1 - old.adapt_delta) / 3)
 

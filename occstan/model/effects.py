@@ -1,11 +1,9 @@
 """An effect: occupancy under one setting of the treatment minus that under another."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from occstan.model.arrays import Array, chunks, inv_logit
-from occstan.model.dataset import Dataset
+from occstan.model.dataset import ContrastRows, Dataset
 from occstan.model.draws import Draws
 from occstan.model.model import Model
 
@@ -21,8 +19,10 @@ def treatment_effects(model: Model, data: Dataset, draws: Draws) -> Array:
     # Draws in single precision are no better for being multiplied in double, and twice as slow.
     kind = model.occupancy.coefficients(flat).dtype
     contrasts = [
-        (*(replace(rows, matrix=rows.matrix.astype(kind)) for rows in pair), weights.astype(kind))
-        for *pair, weights in data.contrasts
+        ContrastRows(
+            each.control.astype(kind), each.treated.astype(kind), each.weights.astype(kind)
+        )
+        for each in data.contrasts
     ]
     # In chunks, so that nothing holds draws x species x units.
     for chunk in chunks(len(effects), units * model.species):

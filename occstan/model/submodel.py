@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 from pydantic import Field
 
 from occstan.model.arrays import Array, Index
@@ -42,6 +43,9 @@ class Rows:
     def values(self) -> Array:
         """Rows that are equal in these have the same linear predictor."""
         return np.hstack([self.matrix, self.levels])
+
+    def astype(self, kind: DTypeLike) -> "Rows":
+        return Rows(self.matrix.astype(kind), self.levels)
 
     def distinct(self) -> tuple["Rows", Index]:
         """One row of each kind, and the kind of each row."""

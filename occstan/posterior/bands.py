@@ -34,7 +34,7 @@ class Chances:
     def of(self, species: int, rows: Rows) -> Array:
         """Row x draw."""
         with np.errstate(over="ignore"):
-            rows = Rows(rows.matrix.astype(np.float32), rows.levels)
+            rows = rows.astype(np.float32)
             logits = self._submodel.linear_predictor(self._own[species], rows)[..., 0]
         chances, new = inv_logit(logits), rows.levels == NEW_LEVEL
         if (which := new.any(axis=1)).any():

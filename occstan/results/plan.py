@@ -3,7 +3,7 @@
 import logging
 import warnings
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from occstan import __version__, progress
 from occstan.inference import engines
@@ -42,6 +42,7 @@ class Plan:
     seed: int
     cores: int
     shows_progress: bool
+    most_draws: int
 
     @classmethod
     def check(cls, survey: Survey, options: FitOptions) -> Self:
@@ -52,7 +53,8 @@ class Plan:
         data = Dataset.of(base, survey)
         sampler = request.choose_sampler(base, data, options.sampler, options.engine, options.draws)
         seed, cores = request.choose_seed(options.seed), request.choose_cores(options.cores)
-        return cls(survey, base, data, groups, sampler, seed, cores, options.progress)
+        most = request.most_draws(base, sampler, options)
+        return cls(survey, base, data, groups, sampler, seed, cores, options.progress, most)
 
     def model(self, name: str | None, groups: Groups | None = None) -> Model:
         return self.base.pooled_as(request.choose_model(name, self.base, groups), groups)
@@ -89,7 +91,8 @@ class Job(NamedTuple):
     def sample(self) -> Fit:
         plan = self.plan
         logger.info("Fitting %s", self.label)
-        run = sample_to_standard(self.model, self.data, plan.sampler, plan.seed, cores=plan.cores)
+        limits: dict[str, Any] = {"cores": plan.cores, "most_draws": plan.most_draws}
+        run = sample_to_standard(self.model, self.data, plan.sampler, plan.seed, **limits)
         versions = engines.versions(plan.sampler.engine) | {"occstan": __version__}
         return Fit(plan.survey, run, plan.seed, versions)
 

@@ -188,6 +188,14 @@ def values_kept(model: Model, sampler: Sampler) -> int:
     return sampler.chains * sampler.draws * model.species * width
 
 
+def most_draws(model: Model, sampler: Sampler, options: FitOptions) -> int:
+    """Thinning wastes draws, so a fit that goes on keeps more, unless a number was asked for."""
+    given = _settings(Sampler, options.sampler, str).model_fields_set
+    if options.draws is not None or "draws" in given:
+        return sampler.draws
+    return int(sampler.draws * min(2.5, max(MAX_VALUES / values_kept(model, sampler), 1)))
+
+
 def require_room(model: Model, data: Dataset, sampler: Sampler) -> None:
     if sampler.engine == "jags":
         jags.require_room(data)

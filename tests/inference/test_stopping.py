@@ -155,3 +155,10 @@ def test_summarising_makes_no_copy_of_all_the_draws():
     tracemalloc.stop()
     assert means.to_numpy() == pytest.approx(values.mean(axis=(0, 1)).ravel())
     assert peak < values.nbytes
+
+
+def test_a_fit_keeps_more_draws_while_it_may_and_is_then_thinned(medium):
+    hopeless = replace(FIT_STANDARD, rhat=1.0001, retries=2)
+    sampler, limits = Sampler(draws=200, max_depth=4), {"standard": hopeless, "most_draws": 800}
+    run = sample_to_standard(*medium, sampler, 1, **limits)
+    assert (run.sampler.draws, run.sampler.thin, run.effect_draws.shape[1]) == (800, 4, 800)

@@ -37,17 +37,17 @@ def plot_heatmaps(
     figure = make_grid(frame, title, tuple(size), sharex=True, sharey=True)
     reach = frame["value"].abs().max()
     reach = reach if reach > 0 else 1
+    norm = Normalize(-reach if signed else 0, reach)
     colours = ScalarMappable(
-        Normalize(-reach if signed else 0, reach),
+        norm,
         DIVERGING if signed else "YlGnBu",
     )
     for ax, panel in each_panel(figure, frame):
         values = panel.pivot(index="visits", columns="sites", values="value")
         cells = values.reindex(index=visits, columns=sites).to_numpy(float)
-        ax.pcolormesh(cells, cmap=colours.cmap, norm=colours.norm, edgecolors="white", lw=0.8)
-        for axis, labels, most in zip(
-            (ax.xaxis, ax.yaxis), (sites, visits), MOST_LABELLED, strict=True
-        ):
+        ax.pcolormesh(cells, cmap=colours.cmap, norm=norm, edgecolors="white", lw=0.8)
+        axes = (ax.xaxis, sites), (ax.yaxis, visits)
+        for (axis, labels), most in zip(axes, MOST_LABELLED, strict=True):
             shown = np.arange(0, len(labels), 1 + (len(labels) - 1) // most)
             axis.set_ticks(shown + 0.5, [str(labels[each]) for each in shown])
         ax.set_ylim(len(visits), 0)
