@@ -25,7 +25,7 @@ from occstan.model.model import MODELS
 from occstan.study.clock import cpu_seconds
 
 SPECIES, SITES, VISITS = 60, 6, 2
-PROPOSALS, POINTS = 12_000, 4096
+PROPOSALS, POINTS = 8000, 2048
 
 
 def survey_of(seed: int, number: int, sites: int, visits: int) -> occstan.Survey:
@@ -53,7 +53,7 @@ def exact_effects(fit: occstan.Fit, rng: np.random.Generator) -> tuple[np.ndarra
 
     counts = fit.survey.detections.reshape(SPECIES, SITES, VISITS).sum(axis=2)
     arms = fit.survey.sites["treated"].to_numpy() == np.array([[0], [1]])
-    table = np.column_stack([(counts > 0) @ arms.T, counts.sum(axis=1)])
+    table = np.column_stack([np.sign(counts) @ arms.T, counts.sum(axis=1)])
     kinds, first, kind = np.unique(table, axis=0, return_index=True, return_inverse=True)
     ends = fit.effects[["lower", "upper"]].to_numpy()[first]
     found = kinds[:, :2].sum(axis=1)
@@ -80,22 +80,25 @@ def exact_effects(fit: occstan.Fit, rng: np.random.Generator) -> tuple[np.ndarra
     return np.column_stack([exact[:, 0] - means, exact[:, 1:]]), 1 / (weight @ weight)
 
 
+def timed_compare(
+    seed: int, number: int, sites: int, visits: int
+) -> tuple[occstan.Comparison, float]:
+    survey, started = survey_of(seed, number, sites, visits), cpu_seconds()
+    with warnings.catch_warnings(action="ignore"):
+        result = occstan.compare(survey, treatment="treated", seed=seed, cores=1, progress=False)
+    return result, cpu_seconds() - started
+
+
 def score(seed: int, number: int) -> dict:
-    seconds = []
-    for sites, visits in ((24, 3), (SITES, VISITS)):
-        survey, started = survey_of(seed, number, sites, visits), cpu_seconds()
-        with warnings.catch_warnings(action="ignore"):
-            result = occstan.compare(
-                survey, treatment="treated", seed=seed, cores=1, progress=False
-            )
-        seconds.append(cpu_seconds() - started)
+    result, seconds = timed_compare(seed, number, SITES, VISITS)
     fits = [*result.fits.values(), result.detection_fit]
     exact, ess = exact_effects(result.fits["msom"], np.random.default_rng([seed, number]))
     return {
         "converged": not any(fit.sampling_problem for fit in fits),
         "is_wide": result.fits["msom"].run.chains.health.is_wide,
-        "ordinary_seconds": seconds[0],
-        "sparse_seconds": seconds[1],
+        "seconds": seconds,
+        # These vary little, so a few will do.
+        "ordinary_seconds": timed_compare(seed, number, 24, 3)[1] if number % 5 == 0 else np.nan,
         "largest_error_of_a_mean": np.abs(exact[:, 0]).max(),
         "least_coverage": (exact[:, 2] - exact[:, 1]).min(),
         "most_coverage": (exact[:, 2] - exact[:, 1]).max(),
@@ -113,7 +116,7 @@ def main(
     engines.prepare("stan", MODELS)
     jobs = [partial(score, seed, number) for number in range(surveys)]
     show(table := pd.DataFrame(run_in_parallel(jobs, workers, "Surveys")))
-    ratio = table["sparse_seconds"] / table["ordinary_seconds"]
+    ratio = table["seconds"] / table["ordinary_seconds"].mean()
     print(
         f"{table['converged'].sum()} of {surveys} converged. A sparse survey cost "
         f"{ratio.median():.1f} times an ordinary one, and at most {ratio.max():.1f}. Seed {seed}."

@@ -67,7 +67,8 @@ def select(
     """
     asked = FitOptions.of("select", options)
     each = candidates.every_pair(asked, occupancy, detection, model)
-    fits = candidates.fit_all(_survey_for(Selection, survey, asked), each)
+    of = (MleFit if request.is_by_likelihood(asked) else Fit).kind
+    fits = candidates.fit_all(_survey_for(Selection, survey, asked, of), each)
     return _deliver(Selection.of(fits), asked)
 
 
@@ -199,13 +200,15 @@ def load(folder: Folder) -> "Fit | MleFit | Comparison | Selection | DesignAdvic
     )
 
 
-def _survey_for(kind: type[Result], survey: Any, asked: FitOptions) -> Survey:
+def _survey_for(
+    kind: type[Result], survey: Any, asked: FitOptions, of: str | None = None
+) -> Survey:
     """Read it, and refuse before any fitting a folder in which its result could not be saved."""
     if asked.out is not None:
         kind.check_folder(asked.out)
     survey = request.survey_to_fit(survey, asked)
     if asked.out is not None and not asked.replace:
-        kind.check_earlier(asked.out, survey)
+        kind.check_earlier(asked.out, survey, of)
     return survey
 
 

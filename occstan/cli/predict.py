@@ -7,6 +7,7 @@ import typer
 
 from occstan.cli.options import option
 from occstan.errors import InputError
+from occstan.words import count
 
 commands = typer.Typer()
 HEADINGS = (b",estimate,lower,upper,outside", b",species,estimate,lower,upper")
@@ -52,22 +53,22 @@ def predict(
     image = out.with_name(f"{out.stem}-map.png")
     if coordinates:
         places = read_places(table, two_names(coordinates))
-        require_few_maps(1 if richness else len(species or result.survey.species))
+        models = len(result.fits) if isinstance(result, occstan.Comparison) else 1
+        require_few_maps(models * (1 if richness else len(species or result.survey.species)))
         if image.exists() and not out.exists():
             raise InputError(f"{image} exists, and would be lost. Choose another --out.")
     predictions = result.predict(table, process, species=species, richness=richness, group=group)
+    write_csv(predictions, out)
+    what = "richness" if richness else process
+    typer.echo(f"Wrote {count(len(predictions), 'prediction')} of {what} to {out}.")
     if coordinates:
         numbers = {table.need(n): np.resize(places[n], len(predictions)) for n in places.columns}
         save_map(predictions.assign(**numbers), coordinates, image)
-    write_csv(predictions, out)
-    what = "richness" if richness else process
-    typer.echo(f"Wrote {len(predictions):,} predictions of {what} to {out}.")
-    if coordinates:
         typer.echo(f"The map is {image}.")
     if outside := predictions["outside"].sum():
-        typer.echo(f"{outside:,} are marked as outside the range of the surveyed covariates.")
+        typer.echo(f"Marked as outside the range of the surveyed covariates: {outside:,}.")
     if blank := predictions["estimate"].isna().sum():
-        typer.echo(f"{blank:,} are blank: their maximum-likelihood estimate is on the boundary.")
+        typer.echo(f"{blank:,} are blank: never detected, or with an estimate on the boundary.")
 
 
 def _require_replaceable(out: Path, new: Path) -> None:

@@ -51,8 +51,7 @@ def _sample_groups(
     assert model.groups
     groups, parts = model.groups.members, []
     for number, (name, members) in enumerate(groups.items()):
-        alone = replace(model.of_species(members), unlisted=0)
-        part = alone.pooled_as("msom" if name in model.communities else "ssom")
+        part = model.of_group(name)
         own, last = replace(data, detections=data.detections[members]), after[number : number + 1]
         parts.append(
             sample(part, own, sampler, next_seed(seed, 0, number), cores=cores, after=last)

@@ -92,7 +92,7 @@ def require_room(data: Dataset) -> None:
 
 def sample(model: Model, data: Dataset, sampler: Sampler, seed: int, *, cores: int = 1) -> Chains:
     """Sample an SSOM, MSOM or hybrid model, with a process for each chain."""
-    require_room(data)
+    require_room(data := with_extras(model, data))
     prepare()
     program, environment = _find_jags()
     # Each node, and the number of its rows.
@@ -102,7 +102,6 @@ def sample(model: Model, data: Dataset, sampler: Sampler, seed: int, *, cores: i
     if model.random:
         sds = {"own_sd": 1, "shared_sd": 1} if model.communities else {"lone_sd": model.species}
         monitored |= {"u": species, **sds}
-    data = with_extras(model, data)
     with workspace() as folder:
         (folder / MODEL_FILE.name).write_text(_model_text(model))
         (folder / "data.R").write_text(_r_dump(_data(model, data)))

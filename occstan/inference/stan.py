@@ -38,6 +38,9 @@ RETUNING = 30
 TOO_WIDE = 1.5
 # With this much it has a narrow part too, in which the usual steps would diverge.
 TWO_MODES, CAREFUL = 4, 0.9
+# The share of all the draws that shows a very wide community which the pilot did not reach.
+MISSED_TAIL = 0.005
+WIDENED = "The species may differ very widely, so the chains start again in other coordinates."
 ITERATION, REFRESH = re.compile(rb"Iteration: +(\d+)"), 50
 
 
@@ -67,15 +70,23 @@ def sample(
     launch = replace(whole, sampler=sampler.but(draws=first), learns=learns)
     pilot = launch.run()
     if walls := with_walls(model, whole.values, pilot):
-        why = "The species may differ very widely, so the chains start again in other coordinates."
-        progress.go_on(launch.sampler.iterations, why)
-        pilot = replace(launch, values=walls).run()
-    (ends,) = pilot.ends
-    rest = sampler.but(draws=sampler.draws - first, warmup=RETUNING)
-    if not learns_scales(model) and ends.metric is not None and ends.metric.max() > TWO_MODES:
+        progress.go_on(launch.sampler.iterations, WIDENED)
+        return _after_pilot(whole, replace(launch, values=walls).run(), learns)
+    chains = _after_pilot(whole, pilot, learns)
+    if walls := with_walls(model, whole.values, chains, MISSED_TAIL):
+        progress.go_on(sampler.iterations, WIDENED)
+        return _after_pilot(whole, replace(launch, values=walls).run(), learns)
+    return chains
+
+
+def _after_pilot(whole: "_Launch", pilot: Chains, retunes: bool) -> Chains:
+    (ends,), sampler = pilot.ends, whole.sampler
+    rest = sampler.but(draws=sampler.draws - pilot.draws.shape[1], warmup=RETUNING)
+    if not learns_scales(whole.model) and ends.metric is not None and ends.metric.max() > TWO_MODES:
         rest = rest.but(adapt_delta=max(rest.adapt_delta, CAREFUL))
-    progress.advance(0, sampler.chains * RETUNING * learns)
-    more = _Launch(model, data, ends.data, rest, next_seed(seed, 2), cores, ends, retunes=learns)
+    progress.advance(0, sampler.chains * RETUNING * retunes)
+    seed = next_seed(whole.seed, 2)
+    more = replace(whole, values=ends.data, sampler=rest, seed=seed, after=ends, retunes=retunes)
     return pilot.followed_by(more.run())
 
 

@@ -22,12 +22,18 @@ def no_walls(size: int) -> dict[str, Any]:
     return {"W": 0, "walled": np.zeros((0, size))}
 
 
-def with_walls(model: Model, values: dict[str, Any], first: Chains) -> dict[str, Any] | None:
-    """The data again with the weakly known intercepts non-centred, if `first` calls for that."""
+def with_walls(
+    model: Model, values: dict[str, Any], first: Chains, share: float = 0
+) -> dict[str, Any] | None:
+    """The data again with the weakly known intercepts non-centred, if over this `share` of the
+    draws of `first` call for that.
+    """
     key = Parameter("occupancy", model.occupancy.terms[0].name, "sd")
     walled = np.zeros_like(values["information"])
     walled[:, 0] = values["information"][:, 0] < WEAK
-    if values["A"] or not model.communities or first.draws[key].max() < WIDE or not walled.any():
+    if values["A"] or values["W"] or not model.communities or not walled.any():
+        return None
+    if np.mean(first.draws[key] > WIDE) <= share:
         return None
     spread = values["sigma_spread"].copy()
     spread[0] *= WIDENING

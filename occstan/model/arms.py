@@ -128,6 +128,11 @@ def _learn_after(survey: Survey, after: object, treatment: str) -> After:
             f"{name!r} is neither. The seasons are {listing(seasons)}, and the columns "
             f"{listing(columns)}."
         )
+    if name.isdigit() and fold(name) not in map(fold, columns):
+        raise InputError(
+            f"{option('after', name)} names a season, but just one season was read, so there is "
+            f"no before and after. Read them all, or leave out {option('after')}."
+        )
     column = find_column(name, columns, f"column for {option('after')}", survey.species.index)
     levels = levels_of(unit_table(survey, [column])[column])
     later = {pair[1] for pair in EARLIER_AND_LATER}

@@ -142,6 +142,7 @@ def _submodel(
         raise InputError("A trait has one coefficient for all species already. Drop its shared().")
     if treatment and process == "occupancy":
         products = _with_treatment(products, treatment)
+        shared.setdefault((treatment,), False)
     # A trait moves the mean of a term, so that term must be there.
     products += [apart(product, survey)[0] for product in products]
     terms = _marked_shared(_complete(products), shared)

@@ -5,7 +5,7 @@ import numpy as np
 from occstan.errors import InputError
 from occstan.model.arrays import Array
 from occstan.model.submodel import Submodel
-from occstan.model.variables import constant
+from occstan.model.variables import Factor, constant
 
 # The least root mean square of what is left of a column, for it to say something new.
 LEAST = 1e-6
@@ -34,9 +34,14 @@ def require_full_rank(submodel: Submodel, matrix: Array) -> None:
         )
     if not partners:
         raise constant(terms[at])
+    term = next(each for each in submodel.terms if each.name == terms[at])
+    factors = [each.name for each in term.variables if isinstance(each, Factor)]
+    merge = ""
+    if factors and len(term.variables) > 1:
+        merge = f" Or merge any level of {factors[0]} that has too few sites, or none in some arm."
     raise InputError(
         f"The {name} term {terms[at]} is collinear with {', '.join(partners)}: this survey "
-        "cannot tell them apart. Drop one of them."
+        f"cannot tell them apart. Drop one of them.{merge}"
     )
 
 

@@ -10,7 +10,9 @@ from occstan.model.covariates import covariate_names, unit_table
 from occstan.spelling import option
 from occstan.survey.expressions import find_column
 from occstan.survey.survey import Survey
+from occstan.words import count
 
+FEWEST_PLACES = 3
 Coordinates = str | Sequence[str]
 
 
@@ -28,15 +30,25 @@ def find_coordinates(survey: Survey, given: Coordinates) -> tuple[str, ...]:
     """In the survey's own spelling."""
     choices = covariate_names(survey)
     names = tuple(find_column(name, choices, "coordinate") for name in two_names(given))
-    for name in unit_table(survey, names).select_dtypes(exclude="number"):
+    table = unit_table(survey, names)
+    for name in table.select_dtypes(exclude="number"):
         raise InputError(f"The coordinate {name} must hold numbers, such as metres or degrees.")
+    if (places := len(table.drop_duplicates())) < FEWEST_PLACES:
+        raise InputError(
+            f"{names[0]} and {names[1]} put the sites at only {count(places, 'place')}, so no site "
+            f"has neighbours to be compared with. Give each its own, or leave out "
+            f"{option('coordinates')}."
+        )
     return names
 
 
-def stretch(names: Sequence[str], places: Array) -> Array:
-    """What turns each coordinate into distance. Degrees of longitude shrink towards the poles."""
+def on_the_ground(names: Sequence[str], places: Array) -> tuple[Array, Array]:
+    """The places, unbroken at 180 degrees, and what turns each coordinate into distance."""
     is_longitude = np.array([name.lower().removeprefix("decimal")[:3] == "lon" for name in names])
     latitude = places[:, ~is_longitude]
     if is_longitude.sum() != 1 or np.abs(latitude).max() > 90:
-        return np.ones(2)
-    return np.where(is_longitude, np.cos(np.radians(latitude.mean())), 1)
+        return places, np.ones(2)
+    wrapped = np.where(is_longitude, places % 360, places)
+    if np.ptp(wrapped, axis=0).sum() < np.ptp(places, axis=0).sum() - 1:
+        places = wrapped
+    return places, np.where(is_longitude, np.cos(np.radians(latitude.mean())), 1)

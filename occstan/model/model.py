@@ -48,6 +48,7 @@ class Model:
 
     def pooled_as(self, name: ModelName, groups: Groups | None = None) -> Self:
         """The same terms under another model. Only the grouped model has groups."""
+        apart = replace(self, groups=groups).communities.values() if groups else ()
 
         def pool(submodel: Submodel) -> Submodel:
             def pooled(term: Term | RandomTerm) -> Any:
@@ -55,7 +56,8 @@ class Model:
                 return term.model_copy(update={"pooled": not is_own})
 
             terms, random = tuple(map(pooled, submodel.terms)), tuple(map(pooled, submodel.random))
-            return replace(submodel, terms=terms, random=random)
+            traits = tuple(trait.within(apart) for trait in submodel.traits)
+            return replace(submodel, terms=terms, random=random, traits=traits)
 
         submodels: dict[str, Any] = {each.process: pool(each) for each in self.submodels}
         return replace(self, name=name, groups=groups, **submodels)
@@ -72,6 +74,15 @@ class Model:
             if each.traits
         }
         return replace(self, species=len(members), **submodels)
+
+    def of_group(self, name: str) -> Self:
+        """The model of one group alone."""
+        assert self.groups
+        submodels: dict[str, Any] = {
+            each.process: replace(each, traits=tuple(each.pooled_traits)) for each in self.submodels
+        }
+        alone = replace(self, unlisted=0, **submodels).of_species(self.groups.members[name])
+        return alone.pooled_as("msom" if name in self.communities else "ssom")
 
     def holds_treatment(self, term: Term | RandomTerm) -> bool:
         """Whether a term is made from the treatment, as a baseline is too."""

@@ -71,7 +71,7 @@ class Submodel:
     def pooled_traits(self) -> list[Trait]:
         """Those that are fitted. A term that is not pooled has no mean to move."""
         pooled = {term.name for term in self.terms if term.pooled}
-        return [trait for trait in self.traits if trait.moves.name in pooled]
+        return [trait for trait in self.traits if trait.moves.name in pooled and not trait.left_out]
 
     @cached_property
     def variables(self) -> list[AnyVariable]:

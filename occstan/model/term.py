@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property, reduce
 from typing import Annotated, Self
 
@@ -90,11 +91,18 @@ class Trait(Stored):
 
     Attributes:
         values: species x column of `by`.
+        left_out: the species of some group differ too little in it for their model to learn it.
     """
 
     moves: Term
     by: Term
     values: tuple[tuple[float, ...], ...]
+    left_out: bool = False
+
+    def within(self, communities: Iterable[list[int]]) -> Self:
+        matrix = np.insert(self.values, 0, 1, axis=1)
+        is_flat = any(np.linalg.matrix_rank(matrix[each]) <= self.by.width for each in communities)
+        return self.model_copy(update={"left_out": is_flat})
 
     @cached_property
     def term(self) -> Term:

@@ -21,6 +21,7 @@ from occstan.model.vectors import as_draws
 from occstan.planning.species import TrueSpecies
 from occstan.results.comparison import Comparison
 from occstan.results.fit import Fit
+from occstan.results.selection import Selection
 from occstan.spelling import option
 from occstan.study.settings import Study, check_study, read_toml
 from occstan.study.simulate import Cell, balanced
@@ -89,6 +90,8 @@ class Pilot:
         if isinstance(result, Comparison):
             grouped = (fit for fit in result.fits.values() if fit.model.groups)
             return replace(cls.of(next(grouped, result.fits[result._lead])), comparison=result)
+        if isinstance(result, Selection):
+            result = result.best
         if not isinstance(result, Fit):
             raise InputError(
                 "The pilot must be a Bayesian fit or a comparison, whose draws carry its "
@@ -261,12 +264,12 @@ class Described:
     def species(self, rng: np.random.Generator) -> TrueSpecies:
         drawn = self._cells[rng.integers(len(self._cells))].draw(int(rng.integers(2**63)))
         control, effect, detection = (
-            drawn.traits[f"true_{name}"] for name in ("occupancy", "treatment", "detection")
+            drawn.facts[f"true_{name}"] for name in ("occupancy", "treatment", "detection")
         )
         intercept = control - arm_codes(2, self.study.treatment_coding)[0, 0] * effect
         coefficients = np.column_stack([intercept, effect, detection])
         truth = as_draws(drawn.model, {"coefficients": coefficients}, ())
-        return TrueSpecies(truth, drawn.traits["group"], drawn.labels)
+        return TrueSpecies(truth, drawn.facts["group"], drawn.labels)
 
     def design(self, sites: int, visits: int, rng: np.random.Generator) -> tuple[Model, Dataset]:
         return balanced(1, sites, visits, self.study.treatment_coding)

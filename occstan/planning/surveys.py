@@ -61,7 +61,7 @@ def simulate(
         effects=treatment_effects(model, data, species.truth),
         seed=int(rng.integers(2**32)),
         labels=species.labels,
-        traits={"focal": np.arange(model.species) == species.focal},
+        facts={"focal": np.arange(model.species) == species.focal},
     )
 
 

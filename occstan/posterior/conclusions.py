@@ -101,3 +101,11 @@ def _is_close_claim(conclusions: pd.DataFrame) -> pd.Series:
 def _rows_with(frame: pd.DataFrame, marked: pd.Series, column: str) -> pd.DataFrame:
     wide = by_model(frame.assign(marked=marked), "marked")
     return by_model(frame, column)[wide[frame["model"].unique()].any(axis=1)].reset_index(drop=True)
+
+
+def with_clear_traits(rows: pd.DataFrame) -> pd.DataFrame:
+    """Mark the traits' coefficients that are clearly not zero, allowing for their number."""
+    levels = rows.groupby(["species", "process", "moves", "trait"])["level"]
+    # Two levels are one difference.
+    chances = levels.transform("size") / np.where(levels.transform("nunique") == 2, 2, 1)
+    return rows.assign(is_clear=(0.5 - (rows["p_positive"] - 0.5).abs()) * chances < TAIL)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from occstan.inference.information import score_and_information
 from occstan.inference.statistics import sufficient_statistics
@@ -19,6 +20,7 @@ from occstan.model.vectors import as_draws
 
 # From 1,000 surveys are simulated down to 100, as species x visits x surveys passes this.
 BUDGET = 2_000_000
+LEVEL = 0.05
 MOST_STEPS, SETTLED, BLOCK = 30, 1e-3, 2_000_000
 
 
@@ -37,6 +39,12 @@ def goodness_of_fit(model: Model, data: Dataset, estimates: Array, tested: Array
         null = chi_square(again, _refit(again, start))
         found[k] = observed, np.mean(null >= observed - SETTLED), observed / null.mean()
     return pd.DataFrame(found, columns=["chi_square", "p_value", "c_hat"])
+
+
+def failures(checks: pd.DataFrame) -> pd.DataFrame:
+    """The species that fail the test, if they are more than chance would explain."""
+    failed, tested = checks[checks["p_value"] < LEVEL], checks["p_value"].count()
+    return failed if bdtrc(len(failed) - 1, tested, LEVEL) < LEVEL + 1e-9 else failed[:0]
 
 
 def chi_square(data: Dataset, coefficients: Array) -> Array:

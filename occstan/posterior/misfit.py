@@ -35,7 +35,7 @@ MOST_NAMED, SURVEYS = 5, 100
 MOST_FIXED_LEVELS, MOST_LEVELS = 6, 2000
 
 
-class Candidate(NamedTuple):
+class MissingTerm(NamedTuple):
     """A term as it would be typed, and orthonormal columns that span it: place x column."""
 
     term: str
@@ -50,7 +50,7 @@ def misfit_table(
     rows = []
     for check, misfit in checks.loc[~checks["passed"], ["check", "misfit"]].to_numpy():
         process = PROCESS_OF.get(check) if misfit > 0 else None
-        terms = list(_candidates(survey, run, check)) if process else []
+        terms = list(_missing_terms(survey, run, check)) if process else []
         simulated = simulated_surveys(run.model, run.data, run.draws, rng)
         surveys = chain([run.data.detections], islice(simulated, SURVEYS))
         by_species, *by_term = zip(
@@ -70,7 +70,7 @@ def standing_out(values: Array, survey: Survey) -> str:
     return ", ".join(species[species > SPECIES_STANDS_OUT].nlargest(MOST_NAMED).index)
 
 
-def _scores(check: str, departures: Array, terms: list[Candidate]) -> list[Array]:
+def _scores(check: str, departures: Array, terms: list[MissingTerm]) -> list[Array]:
     """Each species' part in the check, and then the projection on each term."""
     if check == "naive occupancy":
         return [departures.sum(axis=1)]
@@ -92,7 +92,7 @@ def _beyond(values: Array) -> Array:
     return (values[0] - values[1:].mean(axis=0)) / np.where(spread > 0, spread, np.inf)
 
 
-def _candidates(survey: Survey, run: Run, check: str) -> Iterator[Candidate]:
+def _missing_terms(survey: Survey, run: Run, check: str) -> Iterator[MissingTerm]:
     submodel: Submodel = run.model.submodel(PROCESS_OF[check])
     by_visit = check == "spread among visits"
     keys = list(survey.units.columns) if survey.seasons or check == "uneven detection" else []
@@ -113,19 +113,19 @@ def _candidates(survey: Survey, run: Run, check: str) -> Iterator[Candidate]:
             yield from _of_levels(typed, pd.factorize(values)[0], name in (*keys, "visit"), check)
 
 
-def _of_number(typed: str, values: Array, is_used: bool) -> Iterator[Candidate]:
+def _of_number(typed: str, values: Array, is_used: bool) -> Iterator[MissingTerm]:
     """A slope, or a square for one that the formula has."""
     scores = (values - values.mean()) / (values.std() or 1)
     powers = np.vander(scores, 2 + is_used, increasing=True)
     if new_directions(powers[:, -1:], powers[:, :-1]).size:
-        yield Candidate(f"I({typed}**2)" if is_used else typed, np.linalg.qr(powers)[0][:, -1:])
+        yield MissingTerm(f"I({typed}**2)" if is_used else typed, np.linalg.qr(powers)[0][:, -1:])
 
 
-def _of_levels(typed: str, level: Array, is_key: bool, check: str) -> Iterator[Candidate]:
+def _of_levels(typed: str, level: Array, is_key: bool, check: str) -> Iterator[MissingTerm]:
     sizes = np.bincount(level)
     # One level for each site can only explain detection, which has several visits there.
     if 1 < len(sizes) <= MOST_LEVELS and (len(sizes) < len(level) or check == "uneven detection"):
         basis = sparse.csr_array((sizes[level] ** -0.5, (np.arange(len(level)), level)))
-        yield Candidate(
+        yield MissingTerm(
             f"(1 | {typed})" if is_key or len(sizes) > MOST_FIXED_LEVELS else typed, basis
         )

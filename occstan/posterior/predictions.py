@@ -30,7 +30,7 @@ BLOCK_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
+class NewTable:
     """New rows, as they were `given` and as a submodel's `covariates`.
 
     Attributes:
@@ -77,7 +77,7 @@ def predict(
     model: Model,
     estimates: Estimates,
     survey: Survey,
-    places: Places,
+    places: NewTable,
     only: str | Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """The new rows, once for each species, beside `species, estimate, lower, upper, outside`."""
@@ -88,7 +88,7 @@ def predict(
 
 
 def predict_richness(
-    model: Model, draws: Draws, survey: Survey, places: Places, group: str | None
+    model: Model, draws: Draws, survey: Survey, places: NewTable, group: str | None
 ) -> pd.DataFrame:
     """The listed species expected at each row: all of them, and then those of each group."""
     groups = Groups.learn(survey, group).members if group else {}
@@ -99,7 +99,7 @@ def predict_richness(
     return places.table(lambda rows: chances.bands(sets, rows), **labels)
 
 
-def richness_draws(model: Model, draws: Draws, places: Places, members: list[int]) -> Array:
+def richness_draws(model: Model, draws: Draws, places: NewTable, members: list[int]) -> Array:
     """Row x draw."""
     chances = Chances(model, places.submodel, draws, len(places) * model.species)
     if len(places) * chances.draws > MAX_DRAWN:

@@ -22,11 +22,9 @@ def by_loo(terms: Array, groups: Index) -> pd.DataFrame:
 
 
 def by_aicc(values: Array) -> pd.DataFrame:
-    """A model with too few units for an AICc has no weight."""
-    behind = values - np.fmin.reduce(values)
-    weight = np.exp(-np.nan_to_num(behind, nan=np.inf) / 2)
-    columns = {"value": values, "difference": behind, "se": np.nan}
-    return pd.DataFrame({"criterion": "aicc", **columns, "weight": weight / (weight.sum() or 1)})
+    behind = values - values.min()
+    columns = {"value": values, "difference": behind, "se": np.nan, "weight": softmax(-behind / 2)}
+    return pd.DataFrame({"criterion": "aicc"} | columns)
 
 
 def aicc(log_likelihood: Array, coefficients: int, units: Array) -> Array:

@@ -4,13 +4,14 @@ The statistic is Moran's I over each site's nearest neighbours, of whether a spe
 there less how often the model would find it.
 """
 
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from occstan.inference.run import Run
-from occstan.model.coordinates import stretch
+from occstan.model.coordinates import on_the_ground
 from occstan.model.covariates import unit_table
 from occstan.posterior.checks import beside_simulations, simulated_surveys
 from occstan.posterior.misfit import standing_out
@@ -29,13 +30,14 @@ class SpatialCheck(NamedTuple):
 def spatial_check(run: Run, survey: Survey, rng: np.random.Generator) -> SpatialCheck:
     sites = np.flatnonzero(np.diff(survey.visit_site[survey.unit_starts], prepend=-1))
     places = unit_table(survey, run.model.coordinates).to_numpy(float)[sites]
-    near = _neighbours(places * stretch(run.model.coordinates, places))
-    surveys = [run.data.detections, *simulated_surveys(run.model, run.data, run.draws, rng)]
-    found = np.logical_or.reduceat(np.array(surveys) == 1, survey.unit_starts, axis=2)
-    residuals = np.add.reduceat(found, sites, axis=2, dtype=np.float32)
-    residuals -= residuals[1:].mean(axis=0)
-    products = np.array([(each * (each @ near)).sum(axis=1) for each in residuals])
-    squares = np.square(residuals).sum(axis=2) + 1e-9
+    near = _neighbours(np.multiply(*on_the_ground(run.model.coordinates, places)))
+    surveys = chain([run.data.detections], simulated_surveys(run.model, run.data, run.draws, rng))
+    found = (np.logical_or.reduceat(each == 1, survey.unit_starts, axis=1) for each in surveys)
+    counts = np.array([np.add.reduceat(each, sites, axis=1, dtype=np.int16) for each in found])
+    expected, (products, squares) = counts[1:].mean(axis=0), np.empty((2, *counts.shape[:2]))
+    for number, residuals in enumerate(each - expected for each in counts):
+        products[number] = (residuals * (residuals @ near)).sum(axis=1)
+        squares[number] = np.square(residuals).sum(axis=1) + 1e-9
     moran = products.sum(axis=1, keepdims=True) / squares.sum(axis=1, keepdims=True)
     row = beside_simulations(moran[0], moran[1:], is_share=False).iloc[0].to_dict()
     # Neighbours that differ do not make intervals too narrow.

@@ -71,6 +71,8 @@ def prior_share(run: Run) -> Array:
             term.is_baseline or term.columns != model.treatment.variable.columns
         ):
             continue
+        if term.is_shared and model.treatment is None and model.communities:
+            continue
         key = Parameter("occupancy", term.name)
         mean = model.expected(draws, "occupancy", term)
         sd = model.for_each_species(draws, key._replace(kind="sd"), model.priors.coefficient_sd)

@@ -2,25 +2,27 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from occstan.model.labels import MODEL_LABELS
 from occstan.words import listed
 
 
-def on_traits(rows: pd.DataFrame) -> list[str]:
+def on_traits(rows: pd.DataFrame, treatment: str | None) -> list[str]:
     """From the traits' terms, beside the summaries of their coefficients."""
     sentences = []
     key: Any
     for key, own in rows.groupby(["species", "process", "moves", "trait"], sort=False):
         community, process, moves, trait = key
-        subject = process if moves == "intercept" else f"the response of {process} to {moves}"
-        subject = subject[0].upper() + subject[1:] + community.removeprefix("community mean")
-        # Each level is another chance of a false claim, but two levels are one difference.
-        levels = own["level"].nunique()
-        chances = len(own) // 2 if levels == 2 else len(own)
-        clear = own[np.minimum(own["p_positive"], 1 - own["p_positive"]) * chances < 0.025]
+        subject = f"The response of {process} to {moves}"
+        if moves == "intercept":
+            others = set(rows.query("process == @process and trait == @trait")["moves"]) - {moves}
+            if treatment in others:  # It holds midway between the arms, which is nowhere.
+                continue
+            subject = f"At the average {listed(sorted(others))}, {process}" if others else process
+            subject = subject[0].upper() + subject[1:]
+        subject += community.removeprefix("community mean")
+        levels, clear = own["level"].nunique(), own[own["is_clear"]]
         if clear.empty:
             sentences.append(f"{subject} does not clearly depend on {trait}.")
             continue
@@ -53,6 +55,7 @@ def on_total(total: pd.DataFrame, detected: int, label: str) -> str:
 
 def on_not_pooled(label: str, traits: list[str], shared: list[str]) -> list[str]:
     """What a model does with the terms that only pooling can give a meaning."""
-    parts = [f"leaves out {listed(traits)}, since a trait moves only what is pooled"] * bool(traits)
+    why = "since a trait needs species that are pooled in that term and differ in it"
+    parts = [f"leaves out {listed(traits)}, {why}"] * bool(traits)
     parts += [f"gives each species its own {listed(shared)}, and not a shared one"] * bool(shared)
     return [f"{MODEL_LABELS[label]} {', and '.join(parts)}."] if parts else []

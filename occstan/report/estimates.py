@@ -2,14 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
 
 from occstan.report import findings
 from occstan.report.headline import Headline
 from occstan.report.terms import on_terms
 from occstan.words import listed
 
-LEVEL = 0.05
 MISSING_ESTIMATES = {
     "never detected": "Never detected, so nothing can be estimated: {}.",
     "on the boundary": (
@@ -58,11 +56,8 @@ def _verdicts(rows: pd.DataFrame, above: np.ndarray | str, below: np.ndarray | s
     return rows.filter(["species", "term", "detections", "contrast"]).assign(ssom=verdict)
 
 
-def on_misfit(checks: pd.DataFrame) -> list[str]:
-    """Only if more species fail the test than chance would explain."""
-    tested = checks.dropna(subset="p_value")
-    failed = tested[tested["p_value"] < LEVEL]
-    if failed.empty or bdtrc(len(failed) - 1, len(tested), LEVEL) > LEVEL + 1e-9:
+def on_misfit(failed: pd.DataFrame) -> list[str]:
+    if failed.empty:
         return []
     names = listed(f"{row.species} (c-hat {row.c_hat:.1f})" for row in failed.itertuples())
     return [

@@ -163,7 +163,8 @@ def on_occupancy(
     return [
         f"Under {MODEL_LABELS[name]}, the average site holds about {richness['mean'].mean():.1f} "
         f"of the listed species, of which {richness['detected'].mean():.1f} were detected.",
-        f"Most surely widespread, with 95% intervals for their occupancy: {shares}.",
+        f"Most surely widespread, with 95% intervals for their occupancy of sites like these: "
+        f"{shares}.",
     ]
 
 

@@ -85,7 +85,10 @@ class Bayesian(Result):
             )
             species = table, differing, close_calls(conclusions), found
             sentences = findings.on_effects(self._contrasts, headline, *species)
-        sentences += community.on_traits(lead._traits)
+        treatment = lead.model.treatment
+        sentences += community.on_traits(
+            lead._traits, treatment.variable.name if treatment else None
+        )
         if lead._total is not None:
             detected = int((self.survey.detection_counts > 0).sum())
             sentences.append(community.on_total(lead._total, detected, self._lead))
@@ -140,7 +143,7 @@ class Bayesian(Result):
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         table = self._stack("effects" if self.model.treatment else "occupancy")
-        title = "Effect on occupancy" if self.model.treatment else "Share of sites occupied"
+        title = "Effect on occupancy" if self.model.treatment else "Share of these sites occupied"
         wide = by_model(table.assign(text=with_interval(table)), "text")
         return f"{title}: median (95% interval)", wide
 

@@ -1,5 +1,6 @@
 """The models that `select` tries. All are checked before any is fitted."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -7,6 +8,7 @@ from typing import Any
 
 from occstan.errors import InputError
 from occstan.model.model import Model
+from occstan.model.submodel import Submodel
 from occstan.options import FitOptions
 from occstan.results import request
 from occstan.results.fit import Fit
@@ -59,14 +61,21 @@ def _label(model: Model) -> str:
     return f"occupancy {model.occupancy.formula}, detection {model.detection.formula}"
 
 
+def _essence(submodel: Submodel) -> frozenset:
+    """What is fitted, in whatever order it was typed."""
+    terms = [*submodel.terms, *(trait.term for trait in submodel.pooled_traits)]
+    fixed = [(frozenset(Counter(term.variables).items()), term.is_shared) for term in terms]
+    return frozenset([*fixed, *(term.columns for term in submodel.random)])
+
+
 def _distinct(models: list[Model]) -> list[int]:
     first: dict[Any, int] = {}
     for number, model in enumerate(models):
-        terms = (frozenset(each.formula[2:].split(" + ")) for each in model.submodels)
-        first.setdefault((model.name, *terms), number)
+        first.setdefault((model.name, *map(_essence, model.submodels)), number)
     if len(first) < 2:
         raise InputError(
             f"There is nothing to choose among. Give {option('occupancy')} or "
-            f"{option('detection')} two or more formulas that differ."
+            f"{option('detection')} two or more formulas that differ. The SSOM and maximum "
+            "likelihood leave out traits and shared(), so those make no difference there."
         )
     return list(first.values())

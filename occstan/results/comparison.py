@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from occstan.errors import InputError
@@ -73,7 +72,7 @@ class Comparison(Bayesian):
                     f"{label!r} cannot be a label. Labels head columns, so use text other than "
                     f"{listed(conclusions.SUBJECT)}."
                 )
-            if not _is_the_same(fit.survey, self.survey):
+            if not storage.is_the_same(fit.survey, self.survey):
                 raise InputError(
                     f"The fits {label!r} and {self._lead!r} are of different surveys. Read one "
                     "survey with all the covariates, and give that to each fit."
@@ -221,13 +220,6 @@ class Comparison(Bayesian):
         ]
         check = fits.pop() if record["detection_fit"] else None
         return cls(dict(zip(record["fits"], fits, strict=True)), check)
-
-
-def _is_the_same(one: Survey, other: Survey) -> bool:
-    """In its covariates too, since a comparison is saved with just one survey."""
-    return np.array_equal(one.detections, other.detections) and all(
-        getattr(one, name).equals(getattr(other, name)) for name in storage.FRAMES
-    )
 
 
 def _question(model: Model) -> object:

@@ -14,7 +14,7 @@ from occstan.model.model import Model
 from occstan.posterior import tables
 from occstan.posterior.checks import predictive_checks
 from occstan.posterior.community import community_table, total_richness, verdict_table
-from occstan.posterior.conclusions import conclude
+from occstan.posterior.conclusions import conclude, with_clear_traits
 from occstan.posterior.export import to_arviz
 from occstan.posterior.jagsui import jagsui_summary
 from occstan.posterior.loo import Loo, independent_groups, leave_one_out, rank_models
@@ -190,7 +190,8 @@ class Fit(Predicts, Bayesian):
 
     @cached_property
     def _traits(self) -> pd.DataFrame:
-        return trait_terms(self.model).merge(self._coefficients.query("kind == 'mean'"))
+        means = self._coefficients.query("kind == 'mean'")
+        return with_clear_traits(trait_terms(self.model).merge(means))
 
     @cached_property
     def _spatial(self) -> SpatialCheck | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from occstan.errors import InputError
-from occstan.model.coordinates import Coordinates, stretch, two_names
+from occstan.model.coordinates import Coordinates, on_the_ground, two_names
 from occstan.model.labels import MODEL_LABELS
 from occstan.model.model import WHOLE_COMMUNITY
 from occstan.posterior.predictions import BAND
@@ -35,13 +35,13 @@ def plot_map(predictions: pd.DataFrame, coordinates: Coordinates) -> "Figure":
     titles = _titles(predictions)
     require_few_maps(titles.nunique())
     places = read_places(read_table(predictions.drop(columns=BAND)), names).to_numpy()
+    places, (east, north) = on_the_ground(names, places)
     frame = predictions[[*BAND, "outside"]].assign(title=titles, x=places[:, 0], y=places[:, 1])
     if frame.duplicated(["title", "x", "y"]).any():
         raise InputError(
             f"Several rows have the same {names[0]} and {names[1]}, so one would hide another. "
             "Keep one row for each place, such as those of one arm or one season."
         )
-    east, north = stretch(names, places)
     scale = "Probability" if "species" in predictions else "Expected number of species"
     return plot_maps(frame, scale, names, north / east)
 
@@ -60,7 +60,7 @@ def require_few_maps(count: int) -> None:
     if count > MOST_MAPS:
         raise InputError(
             f"That makes {count:,} maps, and the limit is {MOST_MAPS} at a time. Ask for "
-            f"{option('richness', True)}, or choose some with {option('species')}."
+            f"{option('richness', True)}, or choose some with {option('species')}, from one fit."
         )
 
 

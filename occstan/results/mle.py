@@ -13,7 +13,7 @@ from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset
 from occstan.model.model import Model
 from occstan.posterior import wald
-from occstan.posterior.goodness import goodness_of_fit
+from occstan.posterior.goodness import failures, goodness_of_fit
 from occstan.posterior.ranking import aicc
 from occstan.posterior.structure import not_pooled, term_table
 from occstan.posterior.tables import species_table
@@ -97,7 +97,7 @@ class MleFit(Predicts, Result):
     @property
     def warnings(self) -> list[str]:
         """Plain sentences on the species that lack estimates, or do not fit."""
-        return estimates.on_missing(self.likelihood) + estimates.on_misfit(self.checks)
+        return estimates.on_missing(self.likelihood) + estimates.on_misfit(failures(self.checks))
 
     @property
     def findings(self) -> list[str]:

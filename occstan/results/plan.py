@@ -59,25 +59,27 @@ class Plan:
     def model(self, name: str | None, groups: Groups | None = None) -> Model:
         return self.base.pooled_as(request.choose_model(name, self.base, groups), groups)
 
-    def job(self, name: str | None) -> "Job":
+    def job(self, name: str | None) -> "Sampling":
         """The one model of a fit."""
         request.require_one_community(model := self.model(name, self.groups))
-        return Job(self, model, self.data, MODEL_LABELS[model.name])
+        return Sampling(self, model, self.data, MODEL_LABELS[model.name])
 
     def compare(self) -> Comparison:
         names = ["ssom", "msom"] + ["hybrid"] * bool(self.base.treatment)
         models = {name: self.model(name) for name in names}
         if self.groups:
             models["grouped"] = self.model("grouped", self.groups)
-        jobs = [Job(self, each, self.data, MODEL_LABELS[name]) for name, each in models.items()]
+        jobs = [
+            Sampling(self, each, self.data, MODEL_LABELS[name]) for name, each in models.items()
+        ]
         if widened := with_treatment_in_detection(models["msom"], self.survey):
             label = "MSOM again, with the treatment in detection"
-            jobs.append(Job(self, widened, Dataset.of(widened, self.survey), label))
+            jobs.append(Sampling(self, widened, Dataset.of(widened, self.survey), label))
         fits = sample_all(jobs)
         return Comparison(dict(zip(models, fits, strict=False)), fits[-1] if widened else None)
 
 
-class Job(NamedTuple):
+class Sampling(NamedTuple):
     plan: Plan
     model: Model
     data: Dataset
@@ -97,7 +99,7 @@ class Job(NamedTuple):
         return Fit(plan.survey, run, plan.seed, versions)
 
 
-def sample_all(jobs: list[Job]) -> list[Fit]:
+def sample_all(jobs: list[Sampling]) -> list[Fit]:
     """The jobs of one call, which share its survey, engine and cores."""
     for job in jobs:
         request.require_room(job.model, job.data, job.plan.sampler)
@@ -106,7 +108,7 @@ def sample_all(jobs: list[Job]) -> list[Fit]:
     engines.prepare(first.sampler.engine, [program_name(job.model) for job in jobs])
     with progress.watching("Iterations", sum(j.iterations for j in jobs), first.shows_progress):
         # Cores that one model's chains would leave idle go to the other models.
-        fits = side_by_side(Job.sample, jobs, first.cores // first.sampler.chains)
+        fits = side_by_side(Sampling.sample, jobs, first.cores // first.sampler.chains)
     for fit in fits:
         if fit.sampling_problem:
             warnings.warn(fit.sampling_problem, SamplingWarning, stacklevel=3)

@@ -16,7 +16,7 @@ from occstan.model.model import Model
 from occstan.posterior import predictions
 from occstan.posterior.bands import Estimates
 from occstan.posterior.curves import Curves, SpeciesNames, curve_covariates, curves, summed_curve
-from occstan.posterior.predictions import BAND, NewRows, Places, choose_species
+from occstan.posterior.predictions import BAND, NewRows, NewTable, choose_species
 from occstan.results.folder import writing
 from occstan.spelling import option
 from occstan.survey.survey import Survey
@@ -68,7 +68,7 @@ class Predicts:
             )
         if group and not richness:
             raise InputError(f"{option('group')} goes with {option('richness', True)}.")
-        places = Places.read(self.model, self.survey, rows, process)
+        places = NewTable.read(self.model, self.survey, rows, process)
         if richness:
             draws = self._joint_draws
             return predictions.predict_richness(self.model, draws, self.survey, places, group)
@@ -76,7 +76,7 @@ class Predicts:
 
     def richness_draws(self, rows: NewRows, *, species: SpeciesNames = None) -> Array:
         """New row x draw: the expected number of the species named, or of all that are listed."""
-        places = Places.read(self.model, self.survey, rows, "occupancy")
+        places = NewTable.read(self.model, self.survey, rows, "occupancy")
         members = choose_species(list(self.survey.species.index), species)
         return predictions.richness_draws(self.model, self._joint_draws, places, members)
 

@@ -21,7 +21,7 @@ from occstan.model.groups import SMALLEST_GROUP, Groups
 from occstan.model.labels import MODEL_LABELS
 from occstan.model.model import MODELS, Model, ModelName
 from occstan.model.priors import Priors
-from occstan.model.unlisted import with_room
+from occstan.model.unlisted import with_extras, with_room
 from occstan.options import FitOptions
 from occstan.readers.read import read_survey
 from occstan.readers.stacked import unstacked
@@ -67,7 +67,8 @@ def require_one_community(model: Model) -> None:
     if model.unlisted and not model.extras:
         raise InputError(
             "Unlisted species can only be inferred from one community of them all, which the "
-            f"{MODEL_LABELS[model.name]} lacks. Use the MSOM, or leave out "
+            f"{MODEL_LABELS[model.name]} lacks. Use {option('model', 'msom')} with no groups, "
+            "or leave out "
             f"{option('unlisted', True)}."
         )
 
@@ -198,7 +199,7 @@ def most_draws(model: Model, sampler: Sampler, options: FitOptions) -> int:
 
 def require_room(model: Model, data: Dataset, sampler: Sampler) -> None:
     if sampler.engine == "jags":
-        jags.require_room(data)
+        jags.require_room(with_extras(model, data))
     for what, width, limit in [
         ("coefficients", sum(term.width for _, term in model.terms), MAX_VALUES),
         ("levels of random effects", sum(t.width for _, t in model.random), MAX_RANDOM_VALUES),

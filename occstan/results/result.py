@@ -48,6 +48,8 @@ class Result(Saveable):
     table_names: ClassVar[tuple[str, ...]]
     survey: Survey
     model: Model
+    # The kind of the fits within it, where that can be either.
+    _of: Any = None
 
     @property
     @abstractmethod
@@ -110,13 +112,16 @@ class Result(Saveable):
         return self._page(self._figures())
 
     @classmethod
-    def check_earlier(cls, folder: str | os.PathLike[str], survey: Survey) -> None:
+    def check_earlier(
+        cls, folder: str | os.PathLike[str], survey: Survey, of: str | None = None
+    ) -> None:
         """Refuse a folder with a result that this one would not bring up to date."""
         cls.check_folder(path := Path(folder).expanduser())
         if not (path / RECORD).exists():
             return
         record = read_record(path)
         is_alike = record["kind"] == cls.kind and set(record["files"]) <= set(cls._file_names())
+        is_alike &= record.get("of") == of
         if not (is_alike and storage.holds(path, survey)):
             what = "the result of another survey" if is_alike else "another kind of result"
             raise InputError(
@@ -127,7 +132,7 @@ class Result(Saveable):
     def save(self, folder: str | os.PathLike[str], replace: bool = False) -> None:
         """Write it over an earlier result of this kind and survey, or with `replace` over any."""
         if not replace:
-            self.check_earlier(folder, self.survey)
+            self.check_earlier(folder, self.survey, self._of)
         super().save(folder)
 
     def _record(self) -> Record:

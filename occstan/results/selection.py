@@ -12,7 +12,8 @@ from occstan.errors import InputError
 from occstan.model.model import Model
 from occstan.posterior import ranking
 from occstan.posterior.loo import independent_groups
-from occstan.report import selection
+from occstan.posterior.structure import not_pooled
+from occstan.report import community, selection
 from occstan.results import storage
 from occstan.results.fit import Fit
 from occstan.results.mle import MleFit
@@ -32,10 +33,11 @@ def rank(fits: Sequence[AnyFit] | Mapping[str, AnyFit], by_species: bool = False
         fits: a list, or a dictionary. The table's index is each fit's position or key.
         by_species: rank them for each species that was detected, and not in total.
     """
-    labelled: dict[Any, Any] = dict(fits) if isinstance(fits, Mapping) else dict(enumerate(fits))
+    labelled: dict[Any, Any] = dict(enumerate(fits)) if isinstance(fits, Sequence) else {}
+    labelled |= fits if isinstance(fits, Mapping) else {}
     _require_comparable(labelled)
     each, survey = list(labelled.values()), next(iter(labelled.values())).survey
-    formulas = [(f.model.occupancy.text, f.model.detection.text, f.model.name) for f in each]
+    formulas = [(*_formulas(fit.model), fit.model.name) for fit in each]
     about = pd.DataFrame(formulas, columns=["occupancy", "detection", "model"])
     detected = np.flatnonzero(survey.detection_counts)
     if by_loo := isinstance(each[0], Fit):
@@ -43,6 +45,12 @@ def rank(fits: Sequence[AnyFit] | Mapping[str, AnyFit], by_species: bool = False
         groups, terms = min(by_fit, key=np.max), np.array([fit._loo.elpd for fit in each])
     else:
         terms = np.array([fit._aicc for fit in each])
+        for number, k in np.argwhere(np.isnan(terms[:, detected])):
+            raise InputError(
+                f"Occupancy {formulas[number][0]} with detection {formulas[number][1]} has "
+                f"{each[number].estimate.shape[1]} coefficients, and AICc needs two more sites "
+                f"than that for {survey.species.index[detected[k]]}. Leave that model out."
+            )
 
     def ranked(species: Any) -> pd.DataFrame:
         own = terms[:, species]
@@ -68,7 +76,17 @@ class Selection(Result):
     fits: Sequence[AnyFit]
 
     kind = "selection"
-    table_names = ("selection", "selection_by_species", "effects", "coefficients", "checks")
+    table_names = ("selection", "selection_by_species", *Fit.table_names, "likelihood")
+
+    def __post_init__(self) -> None:
+        if not all(storage.is_the_same(fit.survey, self.survey) for fit in self.fits):
+            raise InputError("A selection keeps one survey. Use `rank` for fits of several.")
+
+    def __getattr__(self, name: str) -> Any:
+        """The other tables are the best fit's, and None if it has no such table."""
+        if name in self.table_names:
+            return getattr(self.best, name, None)
+        raise AttributeError(name)
 
     @classmethod
     def of(cls, fits: Sequence[AnyFit]) -> Self:
@@ -96,9 +114,7 @@ class Selection(Result):
         """The same for each species that was detected."""
         return rank(self.fits, by_species=True).reset_index(drop=True)
 
-    effects = property(lambda self: self.best.effects)
-    coefficients = property(lambda self: self.best.coefficients)
-    checks = property(lambda self: self.best.checks)
+    _of = property(lambda self: self.best.kind)
     seed = property(lambda self: self.best.seed)
 
     @property
@@ -121,7 +137,12 @@ class Selection(Result):
         fits = [fit for fit in self.fits if isinstance(fit, Fit)]
         shares = [(fit.loo["unreliable_terms"] / fit.loo["terms"]).item() for fit in fits]
         unsettled = sum(bool(fit.sampling_problem) for fit in fits[1:])
-        return selection.on_doubts(unsettled, max(shares, default=0))
+        dropped = [
+            sentence
+            for fit in self.fits[1:]
+            for sentence in community.on_not_pooled(fit.model.name, *not_pooled(fit.model))
+        ]
+        return [*dict.fromkeys(dropped), *selection.on_doubts(unsettled, max(shares, default=0))]
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         return "The models, best first", self.selection
@@ -134,13 +155,18 @@ class Selection(Result):
 
     def _contents(self) -> storage.Contents:
         records, arrays = storage.numbered([fit._contents() for fit in self.fits])
-        return {"of": self.best.kind, "fits": records}, arrays
+        return {"of": self._of, "fits": records}, arrays
 
     @classmethod
     def _from_contents(cls, survey: Survey, record: dict[str, Any], arrays: dict[str, Any]) -> Self:
         kind: Any = MleFit if record["of"] == MleFit.kind else Fit
         fits = enumerate(record["fits"])
         return cls([kind._from_contents(survey, own, storage.within(arrays, n)) for n, own in fits])
+
+
+def _formulas(model: Model) -> list[str]:
+    """As they were typed, unless the model could not fit them so."""
+    return [each.formula if any(not_pooled(model)) else each.text for each in model.submodels]
 
 
 def _require_comparable(fits: dict[Any, Any]) -> None:

@@ -64,6 +64,13 @@ def restore(folder: Path, record: Record) -> tuple[Survey, dict[str, Any]]:
         return survey, dict(stored)
 
 
+def is_the_same(one: Survey, other: Survey) -> bool:
+    """In its covariates too, since several fits are saved with just one survey."""
+    return np.array_equal(one.detections, other.detections) and all(
+        getattr(one, name).equals(getattr(other, name)) for name in FRAMES
+    )
+
+
 def holds(folder: Path, survey: Survey) -> bool:
     """Whether the same species were found at the same visits. Covariates may have been mended."""
     try:

@@ -45,7 +45,7 @@ class Replicate:
         effects: the true ones, contrast x species.
         seed: the seed from which each model's is made.
         labels: the group in which the grouped model pools each species.
-        traits: further columns for the species' rows, such as their true coefficients.
+        facts: further columns for the species' rows, such as their true coefficients.
         community: each community's true means and sds, by its name.
     """
 
@@ -54,7 +54,7 @@ class Replicate:
     effects: Array
     seed: int
     labels: NDArray[np.str_] | None = None
-    traits: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    facts: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     community: Mapping[str, Mapping[Parameter, float]] = field(default_factory=dict)
 
 
@@ -87,7 +87,7 @@ def fit_replicate(replicate: Replicate, fitting: Fitting) -> Iterator[tuple[str,
     kept = (counts > 0) | (fitting.undetected == "keep")
     species = {
         "species_id": np.arange(1, len(counts) + 1),
-        **replicate.traits,
+        **replicate.facts,
         "detections": counts,
     }
     base = replace(replicate.model.of_species(np.flatnonzero(kept)), priors=fitting.priors)

@@ -93,7 +93,7 @@ class Cell:
             effects=treatment_effects(*true, truth),
             seed=int(fit_seed.generate_state(1)[0]),
             labels=labels,
-            traits={
+            facts={
                 "group": names[groups],
                 "label": labels,
                 "true_occupancy": coefficients[:, 0],

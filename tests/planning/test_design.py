@@ -101,8 +101,8 @@ def test_a_replicate_has_the_same_species_under_every_design():
     np.testing.assert_allclose(small.effects, large.effects)
     assert not np.allclose(small.effects, other.effects)
     assert large.data.detections.shape == (10, 180)
-    assert small.effects[0, small.traits["focal"]] == pytest.approx([-0.25])
-    assert list(small.labels[small.traits["focal"]]) == ["Flies"]
+    assert small.effects[0, small.facts["focal"]] == pytest.approx([-0.25])
+    assert list(small.labels[small.facts["focal"]]) == ["Flies"]
 
 
 def test_every_replicate_for_harmed_sign_has_a_harmed_species():

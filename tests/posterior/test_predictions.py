@@ -26,7 +26,7 @@ DRAWS = draws_of(MODEL, VALUES)
 
 def predict(model, draws, species, rows, process="occupancy", only=None):
     survey = replace(SURVEY, species=pd.DataFrame(index=species))
-    places = predictions.Places.read(model, survey, rows, process)
+    places = predictions.NewTable.read(model, survey, rows, process)
     return predictions.predict(replace(model, species=len(species)), draws, survey, places, only)
 
 

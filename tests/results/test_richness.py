@@ -95,3 +95,18 @@ def test_patches_are_told_from_independent_sites():
     fit = spatial(patchy, 1)
     assert set(fit.misfit["species"].iloc[-1].split(", ")) == {"sp0", "sp1"}
     assert "Sites are not independent" in fit.report()
+
+
+@pytest.mark.parametrize(
+    "places", [{"lon": [1, 2, 3, 4], "lat": 0}, {"lon": [179, -179] * 2, "lat": [0, 0, 1, 1]}]
+)
+def test_a_transect_or_a_map_across_180_degrees_is_no_hairline(fit, places):
+    figure = occstan.plot_map(fit.predict(GRID.assign(**places), richness=True), "lon,lat")
+    figure.draw_without_rendering()
+    assert figure.axes[0].get_window_extent().size.min() > 50
+    assert np.ptp(figure.axes[0].get_xlim()) < 5
+
+
+def test_sites_at_one_place_have_no_neighbours():
+    with pytest.raises(InputError, match="only 1 place"):
+        occstan.fit(survey_of(UNITS.assign(x=5, y=5)), coordinates="x,y")

@@ -99,3 +99,19 @@ def test_every_model_is_checked_before_any_is_fitted(options, message, monkeypat
     monkeypatch.setattr("occstan.results.candidates.sample_all", pytest.fail)
     with pytest.raises(InputError, match=message):
         occstan.select(SURVEY, **options)
+
+
+def test_no_winner_is_named_where_aicc_does_not_exist():
+    survey = survey_of(sites_with(4, height=[1, 2, 4]), occupancy=1)
+    with pytest.raises(InputError, match=r"~ height with detection ~ 1 has 3 coefficients"):
+        occstan.select(survey, occupancy=["~ 1", "~ height"], method="mle")
+
+
+def test_a_factor_is_not_taken_for_its_number_nor_maxima_saved_over_draws(chosen, tmp_path):
+    survey = replace(SURVEY, sites=SURVEY.sites.assign(zone=np.resize([1.0, 2, 4], 40)))
+    asked = {"occupancy": ["~ zone", "~ C(zone)"], "method": "mle"}
+    assert len(occstan.select(survey, **asked).fits) == 2
+    chosen.save(tmp_path)
+    assert (tmp_path / "conclusions.csv").exists()
+    with pytest.raises(InputError, match="another kind of result"):
+        occstan.select(survey, **asked, out=tmp_path)

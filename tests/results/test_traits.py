@@ -91,6 +91,7 @@ def test_every_model_says_what_it_did_and_is_saved_whole(tmp_path):
     text = " ".join(result.findings)
     assert "SSOM leaves out guild, mass, treated:guild and height:mass" in text
     assert "gives each species its own wind" in text and "Hybrid leaves out treated:guild," in text
+    assert "MSOM by group leaves out guild and treated:guild," in text
     loaded = occstan.load(tmp_path)
     pd.testing.assert_frame_equal(loaded.coefficients, result.coefficients)
     assert "Terms that all species share" in loaded.report()
@@ -108,3 +109,15 @@ def test_a_total_that_fills_its_room_has_no_upper_end(most, said, tmp_path):
     row = loaded.community.set_index("quantity").loc["total richness"]
     assert np.isnan(row["upper"]) == (most == 45) and said in " ".join(loaded.findings)
     assert DETECTED_ONLY in fit.report() and DETECTED_ONLY not in loaded.report()
+
+
+def test_a_guild_that_only_responds_more_is_not_called_more_widespread():
+    values = {("guild", "mean"): 1, ("treated:guild", "mean"): 2}
+    fit = made_up_fit(SURVEY, values=values, treatment="treated", occupancy="~ treated * guild")
+    (sentence,) = (each for each in fit.findings if "on guild" in each)
+    assert sentence.startswith("The response of occupancy to treated depends")
+
+
+def test_a_shared_interaction_leaves_each_species_its_own_response():
+    model = build_model(SURVEY, treatment="treated", occupancy="~ shared(height):treated")
+    assert model.pooled_as("msom").occupancy.formula.startswith("~ treated + shared(height)")

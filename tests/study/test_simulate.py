@@ -31,10 +31,10 @@ def test_share_detected_matches_its_integral(tiny, sites, visits, mean, sd):
 
 def test_truth_is_the_difference_in_occupancy_from_the_control_arm(tiny):
     replicate = cell_of(tiny, 5000, 7, 2, 2, 1).draw(1)
-    b0, b1 = replicate.traits["true_occupancy"], replicate.traits["true_treatment"]
+    b0, b1 = replicate.facts["true_occupancy"], replicate.facts["true_treatment"]
     assert replicate.effects[0] == pytest.approx(expit(b0 + b1) - expit(b0))
     assert replicate.data.occupancy.matrix[:, 1].tolist() == [-0.5] * 4 + [0.5] * 3
-    assert ((replicate.traits["occupancy_quantile"] < 0.1) == (b0 < -4.063103)).all()
+    assert ((replicate.facts["occupancy_quantile"] < 0.1) == (b0 < -4.063103)).all()
 
 
 def test_a_survey_depends_on_its_seed_cell_and_number_alone(tiny):
@@ -63,14 +63,14 @@ def test_wrong_labels_change_the_labels_and_nothing_else(tiny, two_groups):
         for cell in read_study(tiny | {"design": design, "community": two_groups})[0].cells
     )
     assert (right.data.detections == wrong.data.detections).all()
-    assert (right.labels == right.traits["group"]).all()
-    assert (wrong.labels != wrong.traits["group"]).sum() == 10
+    assert (right.labels == right.facts["group"]).all()
+    assert (wrong.labels != wrong.facts["group"]).sum() == 10
     assert (right.labels == "<b>bees</b>").sum() == 35
 
 
 def test_community_truth_is_on_the_scale_of_the_fit(tiny, two_groups):
     replicate = cell_of(tiny | {"community": two_groups}, 5000, 2, 2).draw(1)
-    b0, b1, a0 = (replicate.traits[f"true_{n}"] for n in ("occupancy", "treatment", "detection"))
+    b0, b1, a0 = (replicate.facts[f"true_{n}"] for n in ("occupancy", "treatment", "detection"))
     centred = np.array([b0 + b1 / 2, b1, a0])
     terms = [(process, term.name) for process, term in replicate.model.terms]
     assert list(replicate.community) == ["<b>bees</b>", "=$flies$", "all"]

@@ -13,6 +13,7 @@ from occstan.report.figures.style import Picture, style
 OUTSIDE, PANEL_INCHES = "#FF3B1F", 4.2
 # Places that fill less of their lattice than this are drawn as dots.
 LEAST_FILLED = 0.05
+LONGEST = 6
 
 
 @style()
@@ -24,7 +25,10 @@ def plot_maps(frame: pd.DataFrame, scale: str, axes: tuple[str, str], aspect: fl
         aspect: the length on the ground of a unit of `y`, in those of `x`.
     """
     maps, extent = frame.groupby("title", sort=False), np.ptp(frame[["x", "y"]].to_numpy(), axis=0)
-    height = PANEL_INCHES * np.clip(aspect * extent[1] / (extent[0] or 1), 0.35, 1.3)
+    shape = aspect * extent[1] / (extent[0] or 1)
+    # To scale, a transect would be a hairline.
+    scaled = aspect if 1 / LONGEST < shape < LONGEST else "auto"
+    height = PANEL_INCHES * np.clip(shape, 0.35, 1.3)
     size = (2 * PANEL_INCHES + 2.2, maps.ngroups * (height + 0.4) + 0.9)
     figure = Picture(figsize=size, layout="compressed")
     panels = figure.subplots(maps.ngroups, 2, sharex=True, sharey=True, squeeze=False)
@@ -36,7 +40,7 @@ def plot_maps(frame: pd.DataFrame, scale: str, axes: tuple[str, str], aspect: fl
         for panel, (heading, label, values, colours) in zip(pair, layers, strict=True):
             drawn = _draw(panel, rows, values, cmap=colours)
             figure.colorbar(drawn, ax=panel, label=label)
-            panel.set(title=heading, xlabel=axes[0], ylabel=axes[1], aspect=aspect)
+            panel.set(title=heading, xlabel=axes[0], ylabel=axes[1], aspect=scaled)
             panel.ticklabel_format(style="plain", useOffset=False)
             panel.locator_params(nbins=4)
             panel.label_outer()
