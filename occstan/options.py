@@ -85,8 +85,9 @@ class FitOptions:
     group: str | None = _option(
         "Pool within the groups of this column of the species table.", "COLUMN", calls=FITS
     )
-    unlisted: bool = _option(
-        "Allow for species that nobody detected or listed, and count them.", None, bool, False
+    unlisted: bool | None = _option(
+        "Allow for species that nobody detected or listed; by default, for sightings with no list.",
+        typed=bool,
     )
     coordinates: str | Sequence[str] | None = _option(
         "Two site columns, to check whether neighbours are independent.", "X,Y", calls=FITS

@@ -26,6 +26,7 @@ def _assert_same_rhat(found, saved, result):
 
     That moves two of the folded normal scores by under 1/2 each, and only in some rows.
     """
+    result = getattr(result, "best", result)
     fit = next(iter(result.fits.values())) if hasattr(result, "fits") else result
     np.testing.assert_allclose(found, saved, atol=1 / np.prod(fit.run.draws.shape))
     assert (found - saved).abs().median() < 1e-6

@@ -18,7 +18,8 @@ def takes_options(call: str, *needed: str) -> Callable[[Callable[..., None]], Ca
     """Give a command a flag for each option of this call, in place of its `**options`."""
 
     def flag(name: str, typed: type, default: Any, metavar: str, text: str) -> inspect.Parameter:
-        names = [f"--{name.replace('_', '-')}"]
+        spelt = name.replace("_", "-")
+        names = [f"--{spelt}/--no-{spelt}" if typed is bool and default is None else f"--{spelt}"]
         annotation = Annotated[typed, typer.Option(*names, metavar=metavar, help=text)]  # type: ignore[valid-type]
         default = inspect.Parameter.empty if name in ("out", *needed) else default
         kind = inspect.Parameter.KEYWORD_ONLY

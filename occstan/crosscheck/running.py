@@ -1,6 +1,7 @@
 """Fitting one model in Stan and in JAGS, or in Stan beside results that JAGS gave earlier."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -47,6 +48,8 @@ def compare_samplers(
     """
     _check_saved_options(jags_results, parameter, species_order, jags_sampler)
     asked = FitOptions.of("compare_samplers", options)
+    if jags_results is not None and asked.unlisted is None:  # A saved run had just its own list.
+        asked = replace(asked, unlisted=False)
     if asked.treatment is None:
         raise InputError(
             f"Samplers are compared on the treatment's effects. Give {option('treatment')}."

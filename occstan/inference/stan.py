@@ -36,7 +36,7 @@ PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.15, 300
 RETUNING = 30
 # A coordinate that was meant to have a variance of 1 keeps that, unless the pilot shows this much.
 TOO_WIDE = 1.5
-# With this much it has a narrow part too, in which the usual steps would diverge.
+# With this much it has a narrow part too, in which wider or less careful steps would diverge.
 TWO_MODES, CAREFUL = 4, 0.9
 # The share of all the draws that shows a very wide community which the pilot did not reach.
 MISSED_TAIL = 0.005
@@ -82,7 +82,11 @@ def sample(
 def _after_pilot(whole: "_Launch", pilot: Chains, retunes: bool) -> Chains:
     (ends,), sampler = pilot.ends, whole.sampler
     rest = sampler.but(draws=sampler.draws - pilot.draws.shape[1], warmup=RETUNING)
-    if not learns_scales(whole.model) and ends.metric is not None and ends.metric.max() > TWO_MODES:
+    if (
+        not learns_scales(whole.model)
+        and ends.metric is not None
+        and ends.metric.max() >= TWO_MODES
+    ):
         rest = rest.but(adapt_delta=max(rest.adapt_delta, CAREFUL))
     progress.advance(0, sampler.chains * RETUNING * retunes)
     seed = next_seed(whole.seed, 2)
@@ -139,7 +143,8 @@ class _Launch:
         if self.learns:
             # Within chains, since they may differ in the sign of a standard deviation.
             variance = np.mean([each.var(axis=0) for each in raw], axis=0)
-            metric = np.where((variance > TOO_WIDE) | learns_scales(model), variance, 1)
+            bounded = np.where(variance > TOO_WIDE, np.minimum(variance, TWO_MODES), 1)
+            metric = variance if learns_scales(model) else bounded
         elif learnt:
             metric = np.sort([each["inv_metric"] for each in learnt], axis=0).mean(axis=0)
         if model.communities:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from occstan import progress
 from occstan.inference.chains import Chains, Health
 from occstan.inference.diagnostics import gelman_rubin
 from occstan.inference.engines import sample
+from occstan.inference.refresh import refreshed
 from occstan.inference.run import Run
 from occstan.inference.sampler import Sampler, learns_scales, next_seed
 from occstan.model.dataset import Dataset
@@ -81,7 +82,12 @@ def sample_to_standard(
             settings.but(max_depth=min(settings.max_depth, BRISK_DEPTH)) if is_brisk else settings
         )
 
-    run = Run.of(model, data, sampler, sample(model, data, paced(sampler), seed, cores=cores))
+    def judged(chains: Chains) -> Run:
+        if standard.strict and _can_refresh(model, chains):
+            chains = replace(chains, draws=refreshed(model, data, chains.draws, next_seed(seed, 3)))
+        return Run.of(model, data, sampler, chains)
+
+    run = judged(sample(model, data, paced(sampler), seed, cores=cores))
     stages: list[tuple[Judge, Remedy]] = [(_judge_effects, _lengthen), (_judge_community, _thin)]
     if standard.strict:
         stages = [(_judge_all, partial(_restart_or_go_on, most_draws))]
@@ -96,8 +102,15 @@ def sample_to_standard(
             _announce(run, rest, kept)
             ends = kept.ends if kept else ()
             more = sample(model, data, paced(rest), seed, cores=cores, after=ends)
-            run = Run.of(model, data, sampler, kept.followed_by(more) if kept else more)
+            run = judged(kept.followed_by(more) if kept else more)
     return run
+
+
+def _can_refresh(model: Model, chains: Chains) -> bool:
+    """Where the species have ridges, and enough draws to show what those missed."""
+    has_ridges = any(end.data["A"] for end in chains.ends)
+    is_tied = model.random or any(term.is_shared for _, term in model.terms)
+    return has_ridges and not is_tied and math.prod(chains.draws.shape) >= 2 * FIT_STANDARD.ess
 
 
 def _announce(run: Run, rest: Sampler, kept: Chains | None) -> None:

@@ -27,13 +27,7 @@ from occstan.readers.seasons import time_order
 from occstan.readers.values import has_no_value
 from occstan.spelling import option
 from occstan.survey.names import fold, listing, natural_order
-from occstan.survey.survey import MISSING, Survey
-
-DETECTED_ONLY = (
-    "The records hold sightings alone and no list of species was given, so figures for the "
-    "community cover detected species only. At low effort that biases them, since the species "
-    "missed are the rare and elusive ones."
-)
+from occstan.survey.survey import DETECTED_ONLY, MISSING, Survey
 
 
 def assemble(inputs: Inputs, layout: Layout, choices: Choices) -> Survey:
@@ -42,8 +36,8 @@ def assemble(inputs: Inputs, layout: Layout, choices: Choices) -> Survey:
     notes, names = [*inputs.notes, *notes, *absent_notes], records.names
     if sightings and not inputs.species and len(names) > 1:
         notes.append(
-            f"{DETECTED_ONLY} List every species looked for with {option('species')}, or allow "
-            f"for the others with {option('unlisted', True)}."
+            f"{DETECTED_ONLY} List every species looked for with {option('species')}. Failing "
+            "that, the MSOM and the hybrid allow for the others, unless they have traits."
         )
 
     trusted = {fold(name) for name in choices.columns.expected("covariate")}

@@ -53,9 +53,12 @@ def model_of(survey: Survey, options: FitOptions) -> Model:
     model = build_model(survey, **{name: getattr(options, name) for name in names})
     if options.coordinates is not None:
         model = replace(model, coordinates=find_coordinates(survey, options.coordinates))
-    if not options.unlisted:
+    traits = [trait.by.name for each in model.submodels for trait in each.traits]
+    is_pooled = str(options.model).lower() != "ssom" and model.species >= SMALLEST_GROUP
+    is_called_for = survey.lacks_checklist and is_pooled and not is_by_likelihood(options)
+    if not (is_called_for if options.unlisted is None else options.unlisted):
         return model
-    if traits := [trait.by.name for each in model.submodels for trait in each.traits]:
+    if traits:
         raise InputError(
             f"Nobody knows the {traits[0]} of an unlisted species. Leave out either that trait "
             f"or {option('unlisted', True)}."
@@ -154,7 +157,7 @@ def model_for_mle(survey: Survey, options: FitOptions) -> Model:
     model = model_of(survey, options)
     names = ("group", "priors", "sampler", "draws", "coordinates")
     given = [f"the {name}" for name in names if getattr(options, name) is not None]
-    given += ["unlisted species"] * options.unlisted
+    given += ["unlisted species"] * bool(options.unlisted)
     given += [f"the model {options.model}"] * (str(options.model).lower() not in ("none", "ssom"))
     given += [f"the engine {options.engine}"] * (
         str(options.engine).lower() not in ("none", "stan")

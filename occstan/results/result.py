@@ -14,13 +14,12 @@ from occstan.model.model import Model
 from occstan.posterior.balance import balance_table
 from occstan.posterior.curves import curve_covariates
 from occstan.posterior.structure import contrast_table
-from occstan.readers.assemble import DETECTED_ONLY
 from occstan.report.allocation import describe_survey
 from occstan.results import format1, storage
 from occstan.results.folder import RECORD, Record, read_record
 from occstan.results.saveable import Saveable
 from occstan.spelling import option
-from occstan.survey.survey import Survey
+from occstan.survey.survey import DETECTED_ONLY, Survey
 from occstan.words import paragraphs
 
 if TYPE_CHECKING:

@@ -12,6 +12,11 @@ from numpy.typing import NDArray
 from occstan.errors import InputError
 
 MISSING = -1
+DETECTED_ONLY = (
+    "The records hold sightings alone and no list of species was given, so figures for the "
+    "community cover detected species only. At low effort that biases them, since the species "
+    "missed are the rare and elusive ones."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +85,11 @@ class Survey:
     def detection_counts(self) -> NDArray[np.int64]:
         """The number of visits at which each species was detected."""
         return np.count_nonzero(self.detections == 1, axis=1)
+
+    @property
+    def lacks_checklist(self) -> bool:
+        """Whether its species are just those that happened to be detected."""
+        return any(DETECTED_ONLY in note for note in self.notes)
 
     def select(self, keep: NDArray[np.bool_]) -> Self:
         """The same survey with only the species that `keep` marks."""

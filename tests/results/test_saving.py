@@ -86,7 +86,7 @@ def test_only_a_result_of_the_same_survey_is_replaced_unasked(tmp_path):
         occstan.fit(one, draws=100, out=tmp_path)
         occstan.fit(one, draws=100, out=tmp_path, seed=2)
     with (
-        patch.object(Plan, "fit") as fit,
+        patch.object(Plan, "job") as fit,
         pytest.raises(occstan.InputError, match="another survey"),
     ):
         occstan.fit(other, out=tmp_path)

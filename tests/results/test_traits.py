@@ -11,7 +11,9 @@ from occstan import InputError
 from occstan.inference.chains import Chains
 from occstan.model.building import build_model
 from occstan.model.draws import TOTAL, Draws
-from occstan.readers.assemble import DETECTED_ONLY
+from occstan.options import FitOptions
+from occstan.results.request import model_of, survey_to_fit
+from occstan.survey.survey import DETECTED_ONLY
 from tests.inference.test_community import FORMULAS, with_traits
 from tests.made_up import made_up_fit, over_years, survey_of
 
@@ -121,3 +123,20 @@ def test_a_guild_that_only_responds_more_is_not_called_more_widespread():
 def test_a_shared_interaction_leaves_each_species_its_own_response():
     model = build_model(SURVEY, treatment="treated", occupancy="~ shared(height):treated")
     assert model.pooled_as("msom").occupancy.formula.startswith("~ treated + shared(height)")
+
+
+@pytest.mark.parametrize(
+    ("options", "allows"),
+    [
+        ({}, True),
+        ({"unlisted": False}, False),
+        ({"model": "ssom"}, False),
+        ({"method": "mle"}, False),
+        ({"species": ["owl", "wren", "lark"]}, False),
+    ],
+)
+def test_sightings_with_no_list_allow_for_unlisted_species(options, allows):
+    visits = pd.DataFrame({"site": [*"aabbcc"], "visit": [1, 2] * 3})
+    options = FitOptions(visits=visits, **options)
+    records = visits.head(3).assign(species=["owl", "wren", "lark"])
+    assert bool(model_of(survey_to_fit(records, options), options).unlisted) == allows

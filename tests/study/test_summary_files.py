@@ -78,7 +78,7 @@ def test_a_summary_that_fails_partway_changes_nothing(folder, monkeypatch):
         raise OSError(28, "No space left")
 
     before = contents(folder)
-    monkeypatch.setattr("occstan.report.figures.style.save", fill_up)
+    monkeypatch.setattr("occstan.study.results.open_workers", fill_up)
     monkeypatch.setattr(occstan.StudyResults, "summary", pd.DataFrame({"other": [1]}))
     with pytest.raises(OccstanError, match="No space left"):
         occstan.load(folder).summarise()

@@ -1,0 +1,126 @@
+"""Further Metropolis steps for the few species that mix slowly, as one with two modes does.
+
+Given the community, species are independent, so a step for one of them costs a sliver of a
+gradient. It leaves the posterior as it is: a draw from it is still one afterwards. Proposals come
+from a mixture that is fitted to the species' own draws, so they jump between its modes.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import logsumexp
+
+from occstan.inference.approximation import power
+from occstan.inference.diagnostics import ess
+from occstan.model.arrays import Array
+from occstan.model.dataset import Dataset
+from occstan.model.draws import Draws, Parameter
+from occstan.model.likelihood import histories
+from occstan.model.model import Model
+from occstan.model.vectors import as_draws, as_vectors
+
+# A species is slow if its draws are worth less than this share of their number.
+SLOW = 0.25
+# With so many steps for one species in so many, they add about a tenth to the time.
+STEPS, ONE_IN = 10, 12
+COMPONENTS, FREEDOM, FITTED_DRAWS = 4, 12, 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Of multivariate t distributions. `roots` are the square roots of their scale matrices."""
+
+    shares: Array
+    centres: Array
+    roots: Array
+
+    @classmethod
+    def fitted(cls, points: Array, axis: int) -> Self:
+        """By EM, from equal slices along one axis."""
+        size, whole = points.shape[1], np.cov(points.T)
+        slices = points[:, axis].argsort().argsort() * COMPONENTS // len(points)
+        belonging = np.eye(COMPONENTS)[:, slices]
+        for _ in range(15):
+            counts = belonging.sum(axis=1)[:, None] + 1e-9
+            centres = belonging @ points / counts
+            apart = points - centres[:, None]
+            # A little of the whole keeps a small component from collapsing.
+            scales = (apart.mT * belonging[:, None]) @ apart + size * whole
+            mixture = cls(
+                counts[:, 0] / counts.sum(),
+                centres,
+                power(scales / (counts + size)[..., None], 0.5),
+            )
+            parts = mixture.log_parts(points)
+            belonging = np.exp(parts - logsumexp(parts, axis=0))
+        return mixture
+
+    def log_parts(self, points: Array) -> Array:
+        """Component x point, up to a constant."""
+        squares = np.square((points - self.centres[:, None]) @ np.linalg.inv(self.roots)).sum(
+            axis=2
+        )
+        heights = np.log(self.shares) - np.linalg.slogdet(self.roots)[1]
+        return heights[:, None] - (FREEDOM + points.shape[1]) / 2 * np.log1p(squares / FREEDOM)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        which = rng.choice(COMPONENTS, count, p=self.shares)
+        deviates = rng.standard_normal((count, 1, self.centres.shape[1]))
+        spread = np.sqrt(FREEDOM / rng.chisquare(FREEDOM, (count, 1)))
+        return self.centres[which] + spread * (deviates @ self.roots[which])[:, 0]
+
+
+def refreshed(model: Model, data: Dataset, draws: Draws, seed: int) -> Draws:
+    """The model must have no random effect or shared term, which would tie the species together."""
+    vectors, rng = as_vectors(model, draws), np.random.default_rng(seed)
+    shares = np.array([ess(each) for each in np.moveaxis(vectors, 2, 0)]) / np.prod(draws.shape)
+    slowest = np.argsort(shares.min(axis=1))[: 1 + model.species // ONE_IN]
+    if not len(slow := slowest[shares[slowest].min(axis=1) < SLOW]):
+        return draws
+    means, sds = _priors(model, draws.flat(), slow)
+    for k, mean, sd in zip(slow, means, sds, strict=True):
+        own = replace(data, detections=data.detections[[k]])
+        points = vectors[:, :, k].reshape(mean.shape).astype(float)
+        mixture = Mixture.fitted(points[:: 1 + len(points) // FITTED_DRAWS], shares[k].argmin())
+        moved = metropolis(model, own, points, mean, sd, mixture, rng)
+        vectors[:, :, k] = moved.reshape(*draws.shape, -1)
+    return Draws({**draws.arrays, **as_draws(model, {"coefficients": vectors}).arrays})
+
+
+def metropolis(
+    model: Model,
+    data: Dataset,
+    points: Array,
+    mean: Array,
+    sd: Array,
+    proposal: Mixture,
+    rng: np.random.Generator,
+) -> Array:
+    """Move one species' draws, each under the prior that its own draw of the community gives."""
+    (own,) = histories(model, data)
+    units = np.bincount(own.of_unit)
+
+    def log_weight(values: Array) -> Array:
+        draws = as_draws(model, {"coefficients": values[:, None]}, ("draw",))
+        prior = -0.5 * np.square((values - mean) / sd).sum(axis=1)
+        return units @ own.log_likelihood(draws) + prior - logsumexp(proposal.log_parts(values), 0)
+
+    points, weight = points.copy(), log_weight(points)
+    for _ in range(STEPS):
+        proposed_weight = log_weight(proposed := proposal.draw(len(points), rng))
+        moves = proposed_weight - weight > -rng.standard_exponential(len(points))
+        points[moves], weight[moves] = proposed[moves], proposed_weight[moves]
+    return points
+
+
+def _priors(model: Model, draws: Draws, species: Array) -> tuple[Array, Array]:
+    """Means and sds: species x draw x coefficient."""
+    means, sds = [], []
+    for process, term in model.terms:
+        mean = model.expected(draws, process, term)[species]
+        key = Parameter(process, term.name, "sd")
+        sd = model.for_each_species(draws, key, model.priors.coefficient_sd)[species]
+        means.append(np.broadcast_to(mean, (*sd.shape, term.width)))
+        sds.append(sd[..., None].repeat(term.width, axis=2))
+    return np.dstack(means), np.dstack(sds)
