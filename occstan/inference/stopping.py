@@ -54,8 +54,7 @@ WIDE_RHAT, WIDE_ESS = 1.05, 100
 STRAGGLERS = 0.1
 # A fit has few retries, so none is spent on a trifle.
 LEAST_SHORTFALL, MOST_GROWTH = 1.2, 4
-# Effects gain little from longer paths, so a study keeps those for a community that mixes slowly.
-BRISK_DEPTH = 4
+BRISK_DEPTH, BOLDNESS = 4, 1.5
 
 # A judge says roughly how many times longer the chains need to be. Given that, and how many times
 # longer they may get, a remedy gives the draws to keep and the settings to go on with, if any.
@@ -77,10 +76,9 @@ def sample_to_standard(
     """A fit that goes on keeps up to `most_draws` from each chain, and past that is thinned."""
 
     def paced(settings: Sampler) -> Sampler:
-        is_brisk = not (standard.strict or learns_scales(model) or settings.thin > 1)
-        return (
-            settings.but(max_depth=min(settings.max_depth, BRISK_DEPTH)) if is_brisk else settings
-        )
+        if standard.strict or learns_scales(model) or settings.thin > 1:
+            return settings
+        return briskly(settings)
 
     def judged(chains: Chains) -> Run:
         if standard.strict and _can_refresh(model, chains):
@@ -104,6 +102,12 @@ def sample_to_standard(
             more = sample(model, data, paced(rest), seed, cores=cores, after=ends)
             run = judged(kept.followed_by(more) if kept else more)
     return run
+
+
+def briskly(sampler: Sampler) -> Sampler:
+    """For a study, whose effects gain little from long paths or small steps."""
+    bolder = max(1 - BOLDNESS * (1 - sampler.adapt_delta), 0.1)
+    return sampler.but(max_depth=min(sampler.max_depth, BRISK_DEPTH), adapt_delta=bolder)
 
 
 def _can_refresh(model: Model, chains: Chains) -> bool:
