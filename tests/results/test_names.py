@@ -62,9 +62,10 @@ def test_the_report_in_chromium(awkward):
         assert page.locator("b, i").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") == 390
 
-        assert page.locator("img").count() == 2
+        assert page.locator("img").count() == 3
         for image in page.locator("img").all():
             assert image.evaluate("image => image.naturalWidth") > 0
             drawing = ElementTree.fromstring(b64decode(image.get_attribute("src").split(",")[1]))
-            assert set(NAMES) <= set(drawing.itertext())
+            is_richness = "expected at a site" in image.get_attribute("alt")
+            assert is_richness or set(NAMES) <= set(drawing.itertext())
         browser.close()
