@@ -38,7 +38,7 @@ def predict(
     """Predict occupancy, detection or richness at new rows, with 95% intervals."""
     import numpy as np
 
-    import occstan
+    from occstan import Comparison, Fit, MleFit, Selection, load
     from occstan.files import write_csv
     from occstan.model.coordinates import two_names
     from occstan.readers.cells import Locale
@@ -46,14 +46,14 @@ def predict(
     from occstan.results.maps import read_places, require_few_maps, save_map
 
     _require_replaceable(out, new)
-    result = occstan.load(folder)
-    if isinstance(result, occstan.DesignAdvice | occstan.StudyResults):
+    result = load(folder)
+    if not isinstance(result, Fit | MleFit | Comparison | Selection):
         raise InputError(f"{folder} holds no fit. Give the --out of `occstan fit` or `compare`.")
     table = read_table(new, locale=Locale(encoding, decimal, dates))
     image = out.with_name(f"{out.stem}-map.png")
     if coordinates:
         places = read_places(table, two_names(coordinates))
-        models = len(result.fits) if isinstance(result, occstan.Comparison) else 1
+        models = len(result.fits) if isinstance(result, Comparison) else 1
         require_few_maps(models * (1 if richness else len(species or result.survey.species)))
         if image.exists() and not out.exists():
             raise InputError(f"{image} exists, and would be lost. Choose another --out.")

@@ -58,29 +58,34 @@ def error_of_sum(values: Array) -> float:
     return np.sqrt(len(values) * values.var(ddof=1)) if len(values) > 1 else np.nan
 
 
+def group_totals(elpd: Iterable[Array], groups: Index) -> tuple[Array, Array]:
+    """Model x group, from each model's species x unit: the totals, and those less the best's."""
+    totals = np.array([np.bincount(groups, np.nansum(each, axis=0)) for each in elpd])
+    return totals, totals - totals[totals.sum(axis=1).argmax()]
+
+
 def is_worse(difference: Any, error: Any) -> Any:
     return -difference > np.maximum(2 * error, SMALLEST_DIFFERENCE)
 
 
 def rank_models(terms: Mapping[str, Loo], groups: Index) -> pd.DataFrame:
     """The models, best first. Errors are taken over the totals of the units' independent groups."""
-    totals = {name: np.bincount(groups, np.nansum(loo.elpd, axis=0)) for name, loo in terms.items()}
-    order = sorted(totals, key=lambda name: -totals[name].sum())
+    totals, behind = group_totals((loo.elpd for loo in terms.values()), groups)
 
     rows = []
-    for name in order:
-        loo, difference = terms[name], totals[name] - totals[order[0]]
+    for (name, loo), total, difference in zip(terms.items(), totals, behind, strict=True):
+        error = error_of_sum(difference)
         rows.append(
             {
                 "model": name,
-                "elpd": totals[name].sum(),
-                "se": error_of_sum(totals[name]),
+                "elpd": total.sum(),
+                "se": error_of_sum(total),
                 "difference": difference.sum(),
-                "difference_se": error_of_sum(difference),
-                "worse": is_worse(difference.sum(), error_of_sum(difference)),
+                "difference_se": error,
+                "worse": is_worse(difference.sum(), error),
                 "terms": np.isfinite(loo.elpd).sum(),
                 "max_pareto_k": np.nanmax(loo.pareto_k),
                 "unreliable_terms": (loo.pareto_k > reliable_k(loo.draws)).sum(),
             }
         )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(sorted(rows, key=lambda row: -row["elpd"]))

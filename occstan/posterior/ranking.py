@@ -5,13 +5,12 @@ import pandas as pd
 from scipy.special import softmax
 
 from occstan.model.arrays import Array, Index
-from occstan.posterior.loo import error_of_sum
+from occstan.posterior.loo import error_of_sum, group_totals
 
 
 def by_loo(terms: Array, groups: Index) -> pd.DataFrame:
     """From model x species x unit. Errors are over the units' independent `groups`."""
-    totals = np.array([np.bincount(groups, each) for each in np.nansum(terms, axis=1)])
-    behind = totals - totals[totals.sum(axis=1).argmax()]
+    totals, behind = group_totals(terms, groups)
     columns = {
         "value": totals.sum(axis=1),
         "difference": behind.sum(axis=1),

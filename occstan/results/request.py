@@ -113,11 +113,11 @@ def choose_sampler(
         given["engine"] = require_one_of("engine", engine, get_args(Engine))
     if draws is not None:
         given["draws"] = draws
-    default = FIT_SAMPLERS[given.get("engine", "stan")]
-    default = default.for_model(model.pooled_as("msom"))
+    pooled = model.pooled_as("msom")
+    default = FIT_SAMPLERS[given.get("engine", "stan")].for_model(pooled)
     if default.engine == "stan" and (model.random or model.unlisted or _is_large(data)):
         default = default.but(draws=default.draws // 2)
-        if len(data.occupancy) >= MANY_UNITS and not learns_scales(model.pooled_as("msom")):
+        if len(data.occupancy) >= MANY_UNITS and not learns_scales(pooled):
             default = default.but(warmup=50, draws=400)
     return _settings(Sampler, default.model_dump() | given, option)
 
