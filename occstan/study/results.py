@@ -17,7 +17,7 @@ from occstan.study.folder import read_study_record, summarising
 from occstan.study.gallery import figure_data
 from occstan.study.settings import Thresholds
 from occstan.study.store import CELL, list_parts, read_part, read_table, to_frame
-from occstan.study.workers import open_workers
+from occstan.study.workers import open_workers, preload
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -94,23 +94,25 @@ class StudyResults:
         """Write summary.csv, convergence.csv, the figures and report.html: all, or none."""
         from occstan.report.study import study_page
 
-        values = {
-            "record": self.record,
-            "wins": summary.wins(self._summary),
-            "replicates": self.fits.groupby(CELL)["replicate"].nunique(),
-        }
-        with summarising(self.path) as new:
+        # Matplotlib keeps to one core. The workers load it while the tables are being made.
+        count = min(loky.cpu_count(), MOST_DRAWING)
+        with summarising(self.path) as new, open_workers(count) as workers:
+            preload(workers, "occstan.report.figures.study.exhibits")
             write_csv(self.summary, new / "summary.csv")
             write_csv(self.convergence, new / "convergence.csv")
-            stems = {name: new / "figures" / f"figure_{name}" for name in self._exhibits}
-            for name, exhibit in self._exhibits.items():
-                write_csv(self._plain(exhibit.table), stems[name].with_suffix(".csv"))
-            # Matplotlib keeps to one core. The last figures are the slowest, so they go first.
-            with open_workers(min(loky.cpu_count(), MOST_DRAWING)) as workers:
-                each = reversed(self._exhibits.items())
-                drawn = {name: workers.submit(exhibit.save, stems[name]) for name, exhibit in each}
-                images = [(name, x, drawn[name].result()) for name, x in self._exhibits.items()]
-            page = study_page(self.convergence, self.fits, images=images, **values)
+            drawn = {}
+            for name, exhibit in reversed(self._exhibits.items()):  # The last are the slowest.
+                stem = new / "figures" / f"figure_{name}"
+                write_csv(self._plain(exhibit.table), stem.with_suffix(".csv"))
+                drawn[name] = workers.submit(exhibit.save, stem)
+            page = study_page(
+                self.convergence,
+                self.fits,
+                record=self.record,
+                wins=summary.wins(self._summary),
+                replicates=self.fits.groupby(CELL)["replicate"].nunique(),
+                images=[(name, x, drawn[name].result()) for name, x in self._exhibits.items()],
+            )
             (new / "report.html").write_text(page, encoding="utf-8")
 
     @property

@@ -1,6 +1,8 @@
 """Workers that run jobs: processes on this machine, or those of a Dask cluster."""
 
 import atexit
+import gc
+import importlib
 import os
 import shutil
 import signal
@@ -26,6 +28,8 @@ ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
 MAX_WORKERS = 1024
+# At Python's own threshold, looking for garbage takes a sixth of the time of drawing figures.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class Workers(Protocol):
@@ -68,6 +72,16 @@ def open_workers(
         yield pool
     finally:
         pool.stop()
+
+
+def preload(workers: Workers, module: str) -> None:
+    """Have them start and import this now, and do not wait."""
+    for _ in range(workers.count):
+        workers.submit(_import, module)
+
+
+def _import(module: str) -> None:
+    importlib.import_module(module)  # A module could not be sent back.
 
 
 def check_workers(count: int | None, scheduler: str | None) -> None:
@@ -135,6 +149,7 @@ def _deaf_to_interrupts() -> Iterator[None]:
 def _start_worker(coordinator: int, scratch: Path) -> None:
     # Ctrl-C is for the coordinator. Samplers inherit this, so it is never taken for a failed fit.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # Python would pass over a TMPDIR that is full, for a folder that nobody clears.
     tempfile.tempdir = str(scratch)
     if sys.platform != "win32":  # which has no process groups

@@ -52,8 +52,9 @@ def test_detected_sites_are_on_top_and_sites_not_searched_are_left_out():
     assert len(figure.axes) == 3
     top, bottom = figure.axes[0].lines[-2:]
     first, second = SURVEY.sites["elevation"].head(2)
-    assert top.get_xydata().tolist() == [[first, 1.05]]
-    assert bottom.get_xydata().tolist() == [[second, -0.05]]
+    for rug, value, height in ((top, first, 1.05), (bottom, second, -0.05)):
+        assert set(rug.get_xdata()) == {value}
+        assert np.nanmean(rug.get_ydata()) == pytest.approx(height)
     assert ">$x$<" in to_svg(figure)
 
 

@@ -30,6 +30,12 @@ def test_a_long_list_keeps_the_marked_species_and_says_that_it_was_cut():
     assert f"{MAX_SPECIES} of 500" in axes.get_xlabel()
 
 
+def test_a_pdf_that_the_user_saves_embeds_truetype(tmp_path):
+    plot_intervals(table(["a", "b"]), "Effect").savefig(tmp_path / "a.pdf")
+    written = (tmp_path / "a.pdf").read_bytes()
+    assert b"/FontFile2" in written and b"/Type3" not in written
+
+
 def test_saving_is_repeatable_and_leaves_the_users_settings_alone(tmp_path):
     before = dict(matplotlib.rcParams)
     for name in ("a.pdf", "b.pdf"):

@@ -111,7 +111,9 @@ def _draw(panel: Axes, lines: pd.DataFrame, rugs: pd.DataFrame, colours: dict[st
         values = rugs.loc[rugs["detected"] == detected, "value"]
         step = (lines["value"].max() - lines["value"].min()) / 500
         values = values[~(values / step).round().duplicated()]
-        panel.plot(values, [height] * len(values), "|", color=INK, alpha=0.5, ms=6, mew=0.7)
+        # One broken line is far quicker to write as SVG than a marker for each.
+        heights = [height - 0.03, height + 0.03, math.nan] * len(values)
+        panel.plot(values.repeat(3), heights, color=INK, alpha=0.5, linewidth=0.7)
     if lines["estimate"].isna().all():
         note = "No estimate:\non the boundary"
         box = {"facecolor": "white", "edgecolor": "none"}

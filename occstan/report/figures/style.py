@@ -44,7 +44,8 @@ class Picture(Figure):
     """A figure that keeps the style whenever it is saved, and shows itself in a notebook."""
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with style():  # Matplotlib makes tick labels only as it draws.
+        # Matplotlib makes tick labels only as it draws. Journals ask for TrueType fonts in a PDF.
+        with style(), matplotlib.rc_context({"pdf.fonttype": 42}):
             super().savefig(*args, **kwargs)
 
     def _repr_svg_(self) -> str:
@@ -75,7 +76,6 @@ def _settings() -> dict[Any, Any]:
         "ytick.labelcolor": INK,
         "legend.frameon": False,
         "savefig.dpi": 150,
-        "pdf.fonttype": 42,
         "svg.fonttype": "none",
         "svg.hashsalt": "occstan",
     }
@@ -99,7 +99,8 @@ def save(figure: Figure, *paths: Path) -> None:
         # With no date inside, the same figure gives the same file.
         undated = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}.get(path.suffix)
         with atomic(path) as partial:
-            figure.savefig(partial, metadata=undated)
+            # Not a Picture's own: embedding TrueType would take longer than drawing does.
+            Figure.savefig(figure, partial, metadata=undated)
 
 
 @style()

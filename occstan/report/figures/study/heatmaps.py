@@ -34,25 +34,22 @@ def plot_heatmaps(
     sites, visits = sorted(frame["sites"].unique()), sorted(frame["visits"].unique())[::-1]
     shape = (len(sites), len(visits))
     size = np.clip(shape, 3, MOST_LABELLED) * CELL_INCHES + 0.1
-    figure = make_grid(frame, title, tuple(size), sharex=True, sharey=True)
+    figure = make_grid(frame, title, tuple(size))
     reach = frame["value"].abs().max()
     reach = reach if reach > 0 else 1
     norm = Normalize(-reach if signed else 0, reach)
-    colours = ScalarMappable(
-        norm,
-        DIVERGING if signed else "YlGnBu",
-    )
+    colours = ScalarMappable(norm, DIVERGING if signed else "YlGnBu")
     for ax, panel in each_panel(figure, frame):
         values = panel.pivot(index="visits", columns="sites", values="value")
         cells = values.reindex(index=visits, columns=sites).to_numpy(float)
         ax.pcolormesh(cells, cmap=colours.cmap, norm=norm, edgecolors="white", lw=0.8)
         axes = (ax.xaxis, sites), (ax.yaxis, visits)
+        hide_inner_axes(ax)
         for (axis, labels), most in zip(axes, MOST_LABELLED, strict=True):
-            shown = np.arange(0, len(labels), 1 + (len(labels) - 1) // most)
+            shown = np.arange(0, len(labels) * axis.get_visible(), 1 + (len(labels) - 1) // most)
             axis.set_ticks(shown + 0.5, [str(labels[each]) for each in shown])
         ax.set_ylim(len(visits), 0)
         ax.set(xlabel="Sites", ylabel="Visits")
-        hide_inner_axes(ax)
         ax.tick_params(length=0, labelrotation=0)
         ax.spines[:].set(visible=True, color=FAINT)
         if np.less_equal(shape, MOST_LABELLED).all():

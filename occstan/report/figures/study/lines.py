@@ -52,7 +52,7 @@ def plot_lines(
     frame["stretch"] = (frame["value"].isna() | (frame["sites"].diff() != 0)).cumsum()
     dashes = {name: DASHES[index % len(DASHES)] for index, name in enumerate(variants)}
     width = float(np.clip(0.11 * step * len(sites), 2.8, 6))
-    figure = make_grid(frame, title, (width, 1.75), sharex=True, sharey=by)
+    figure = make_grid(frame, title, (width, 1.75), sharey=by)
     for ax, panel in each_panel(figure, frame):
         _draw(ax, panel.dropna(subset="value"), dashes)
         if reference is not None and panel["value"].notna().any():

@@ -23,8 +23,13 @@ def make_grid(
     )
     axes = figure.subplots(len(rows), len(columns), squeeze=False, **share)  # type: ignore[call-overload]
     figure.suptitle(textwrap.fill(title, int(11 * width)), fontsize=11, fontweight="bold")
+    # Matplotlib works out an axis's ticks again for each spine that it measures, and for each title
+    # that it places itself.
+    for ax in axes.flat:
+        ax.spines[:].set_in_layout(False)
+        ax.set_title("", y=1)
     for ax, label in zip(axes[0], columns, strict=True):
-        ax.set_title(label)
+        ax.set_title(label, y=1)
     for ax, label in zip(axes[:, -1], rows, strict=True):
         ax.annotate(
             "\n".join(textwrap.fill(line, int(13 * size[1])) for line in label.splitlines()),

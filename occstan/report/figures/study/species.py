@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from occstan.report.figures.study.panels import each_panel, make_grid, say_empty
+from occstan.report.figures.study.panels import each_panel, make_grid, say_empty, settle
 from occstan.report.figures.style import (
     GREY,
     INK,
@@ -36,7 +36,7 @@ def plot_intercepts(frame: pd.DataFrame, title: str) -> Figure:
     for label in [text for ax in figure.axes for text in ax.texts]:
         label.remove()  # The axes' own labels name the rows.
     _name_groups(figure, colours)
-    return figure
+    return settle(figure)
 
 
 @style()
@@ -56,7 +56,7 @@ def plot_true_effects(frame: pd.DataFrame, title: str) -> Figure:
         ax.grid()
     figure.supylabel("True treatment effect", fontsize=10)
     _name_groups(figure, colours)
-    return figure
+    return settle(figure)
 
 
 @style()
@@ -73,7 +73,7 @@ def plot_harmed(frame: pd.DataFrame, title: str) -> Figure:
     if frame.empty:
         ax.set_xlim(-1, 1)
         say_empty(ax, "no harmed species was fitted in this cell")
-        return figure
+        return settle(figure)
     models = frame["model"].unique()
     for offset, model in zip(np.linspace(0.2, -0.2, len(models)), models, strict=True):
         rows = frame[frame["model"] == model]
@@ -84,7 +84,7 @@ def plot_harmed(frame: pd.DataFrame, title: str) -> Figure:
     ax.scatter(species["truth"], species["rank"], 200, INK, marker="|", label="Truth", zorder=4)
     ax.grid(axis="x")
     figure.legend(loc="outside lower center", ncols=len(models) + 1)
-    return figure
+    return settle(figure)
 
 
 def _group_colours(frame: pd.DataFrame) -> dict[str, str]:
