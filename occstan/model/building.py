@@ -168,11 +168,11 @@ def _marked_shared(terms: tuple[Term, ...], typed: dict[Product, bool]) -> tuple
 
     def is_shared(term: Term) -> bool:
         own = Counter(term.variables)
-        same = [shared for each, shared in typed.items() if Counter(each) == own]
-        return any(same) or (not same and all(holders(own) or [False]))
-
-    def holders(own: Counter) -> list[bool]:
-        return [shared for each, shared in typed.items() if own and own <= Counter(each)]
+        as_typed = [shared for each, shared in typed.items() if Counter(each) == own]
+        if as_typed or not own:
+            return any(as_typed)
+        holders = [shared for each, shared in typed.items() if own <= Counter(each)]
+        return bool(holders) and all(holders)
 
     return tuple(Term(variables=term.variables, shared=is_shared(term)) for term in terms)
 

@@ -75,9 +75,8 @@ def _on_arms(contrasts: pd.DataFrame) -> Iterator[str]:
     else:
         named = zip(arms["treated"], arms["treated_sites"], strict=True)
         treated = " or ".join(f"{arm} ({count(sites, 'site')})" for arm, sites in named)
-        controls = count(first["control_sites"], "site") + " never treated" * bool(
-            first["over_time"]
-        )
+        never = " never treated" if first["over_time"] else ""
+        controls = count(first["control_sites"], "site") + never
         yield (
             f"Treated means that {first['column']} is {treated}; the control is "
             f"{first['control']} ({controls if first['control_sites'] else 'before that'})."
