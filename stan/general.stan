@@ -44,13 +44,15 @@ transformed data {
   matrix[K, 1] everyone = rep_matrix(1, K, 1);
   row_vector[K] average = rep_row_vector(1.0 / K, K);
   matrix[P, M] to_means = diag_post_multiply(pooled', average * traits);
+  // Roughly how well the levels can tell each sd, so that its raw coordinate is near the others.
+  row_vector[T] shared_spread = inv_sqrt(term_of * ones_vector(G))';
+  row_vector[T] own_spread = fmin(3 * shared_spread / sqrt(H ? K : 1), 1);
   int extra = K - U + 1;                          // the first unlisted species
 }
 parameters {
   row_vector[M] mu_raw;
   row_vector[S] sigma_raw;
   matrix[K, P] raw;
-  // As with sigma, these may take either sign.
   matrix[H ? 1 : K, T] own_sd_raw;
   matrix[H, T] shared_sd_raw;
   matrix[K, G] d_raw;
@@ -59,6 +61,9 @@ parameters {
 }
 transformed parameters {
   #include include/community.stan
+  // As with sigma, these may take either sign.
+  matrix[H ? 1 : K, T] own_sd = diag_post_multiply(own_sd_raw, own_spread) + 0.5;
+  matrix[H, T] shared_sd = diag_post_multiply(shared_sd_raw, shared_spread) + 0.5;
   matrix[K, P] coefficients;
   matrix[K, G] u;
   {
@@ -82,7 +87,7 @@ transformed parameters {
 model {
   mu ~ normal(0, mean_sd);
   sigma ~ cauchy(0, sd_scale);
-  target += -0.5 * (sum(square(own_sd_raw)) + sum(square(shared_sd_raw))) / square(random_sd_scale);
+  target += -0.5 * (sum(square(own_sd)) + sum(square(shared_sd))) / square(random_sd_scale);
 
   // As in likelihood.stan, with u added to the logits.
   vector[U] missed;  // the log-likelihood of each unlisted species, were it in the community
@@ -134,8 +139,4 @@ model {
     // They were counted as members above. Now each is one or not, summed out.
     target += sum(log1p_exp(missed + member_logit) - missed);
   }
-}
-generated quantities {
-  matrix[H ? 1 : K, T] own_sd = abs(own_sd_raw);
-  matrix[H, T] shared_sd = abs(shared_sd_raw);
 }

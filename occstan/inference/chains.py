@@ -48,13 +48,15 @@ class Health(NamedTuple):
         energy = output["energy__"].astype(float)
         with np.errstate(divide="ignore", invalid="ignore"):
             bfmi = np.square(np.diff(energy)).mean(axis=1) / energy.var(axis=1)
+        # In a very large survey, the few digits that are printed may never change.
+        known = bfmi[np.ptp(energy, axis=1) > 0].tolist()
         return cls(
             draws=energy.size,
             divergences=int(output["divergent__"].sum()),
             deepest=int((output["treedepth__"] >= max_depth).sum()),
             gradients=int(output["n_leapfrog__"].sum(dtype=float)),
             is_wide=is_wide,
-            energy=float(np.nan_to_num(bfmi).min()),
+            energy=min(known, default=None),
         )
 
     @classmethod

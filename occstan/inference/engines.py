@@ -1,13 +1,14 @@
 """One way to sample any model with any engine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from occstan.inference import jags, stan
 from occstan.inference.chains import ChainEnds, Chains, Health
-from occstan.inference.sampler import Engine, Sampler, next_seed
+from occstan.inference.sampler import DIGITS, Engine, Sampler, next_seed
 from occstan.inference.toolchain.build import build_programs, cmdstan_version
 from occstan.model.dataset import Dataset
 from occstan.model.draws import Draws
@@ -35,17 +36,20 @@ def sample(
     *,
     cores: int = 1,
     after: Sequence[ChainEnds] = (),
+    digits: int = DIGITS,
 ) -> Chains:
     """Run new chains or, given the `ends` of earlier ones, carry those on."""
     if model.groups:
-        return _sample_groups(model, data, sampler, seed, cores, after)
+        one = partial(sample, sampler=sampler, cores=cores, digits=digits)
+        return _sample_groups(model, data, one, seed, after)
     if sampler.engine == "jags":
         return jags.sample(model, data, sampler, seed, cores=cores)
-    return stan.sample(model, data, sampler, seed, cores=cores, after=after[0] if after else None)
+    ends = after[0] if after else None
+    return stan.sample(model, data, sampler, seed, cores=cores, after=ends, digits=digits)
 
 
 def _sample_groups(
-    model: Model, data: Dataset, sampler: Sampler, seed: int, cores: int, after: Sequence[ChainEnds]
+    model: Model, data: Dataset, one: Callable[..., Chains], seed: int, after: Sequence[ChainEnds]
 ) -> Chains:
     """Groups share no parameter, so each is a model of its own."""
     assert model.groups
@@ -53,9 +57,7 @@ def _sample_groups(
     for number, (name, members) in enumerate(groups.items()):
         part = model.of_group(name)
         own, last = replace(data, detections=data.detections[members]), after[number : number + 1]
-        parts.append(
-            sample(part, own, sampler, next_seed(seed, 0, number), cores=cores, after=last)
-        )
+        parts.append(one(part, own, seed=next_seed(seed, 0, number), after=last))
     arrays = {}
     for key in model.parameters():
         having = [

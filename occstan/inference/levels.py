@@ -1,5 +1,7 @@
 """Stan's coordinates for random effects. As in `approximation`, they decide only its speed."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from occstan.inference.approximation import Approximation
@@ -10,6 +12,8 @@ from occstan.model.vectors import level_positions, level_terms, process_columns
 
 # Other terms and other levels take their part of the information, and too much is worse than none.
 TRUST = 0.5
+# Noise of variance v on the logit scale shrinks coefficients by about sqrt(1 + BLUR * v).
+BLUR, USUAL_SD = 0.35, 1.5
 
 
 def level_coordinates(
@@ -34,3 +38,14 @@ def level_coordinates(
     if model.communities:
         information = information.mean(axis=0, keepdims=True)
     return {"mimicry": mimicry, "level_information": TRUST * information}
+
+
+def blurred(model: Model, approximation: Approximation) -> Approximation:
+    """It was made with no random effects, which leave coefficients larger and less well known."""
+    variance = np.zeros(approximation.information.shape[1])
+    sd = min(model.priors.random_sd_scale, USUAL_SD)
+    for submodel in model.submodels:
+        variance[process_columns(model, submodel.process)] = len(submodel.random) * sd**2
+    growth = np.sqrt(1 + BLUR * variance)
+    information, pull = approximation.information / growth**2, approximation.pull / growth
+    return replace(approximation, information=information, pull=pull)

@@ -15,7 +15,7 @@ from occstan.inference.approximation import power
 from occstan.inference.diagnostics import ess
 from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset
-from occstan.model.draws import Draws, Parameter
+from occstan.model.draws import Draws
 from occstan.model.likelihood import histories
 from occstan.model.model import Model
 from occstan.model.vectors import as_draws, as_vectors
@@ -78,7 +78,8 @@ def refreshed(model: Model, data: Dataset, draws: Draws, seed: int) -> Draws:
     slowest = np.argsort(shares.min(axis=1))[: 1 + model.species // ONE_IN]
     if not len(slow := slowest[shares[slowest].min(axis=1) < SLOW]):
         return draws
-    means, sds = _priors(model, draws.flat(), slow)
+    priors = [model.prior(draws.flat(), process, term) for process, term in model.terms]
+    means, sds = (np.dstack([each[slow] for each in part]) for part in zip(*priors, strict=True))
     for k, mean, sd in zip(slow, means, sds, strict=True):
         own = replace(data, detections=data.detections[[k]])
         points = vectors[:, :, k].reshape(mean.shape).astype(float)
@@ -99,12 +100,11 @@ def metropolis(
 ) -> Array:
     """Move one species' draws, each under the prior that its own draw of the community gives."""
     (own,) = histories(model, data)
-    units = np.bincount(own.of_unit)
 
     def log_weight(values: Array) -> Array:
         draws = as_draws(model, {"coefficients": values[:, None]}, ("draw",))
         prior = -0.5 * np.square((values - mean) / sd).sum(axis=1)
-        return units @ own.log_likelihood(draws) + prior - logsumexp(proposal.log_parts(values), 0)
+        return own.total(draws) + prior - logsumexp(proposal.log_parts(values), 0)
 
     points, weight = points.copy(), log_weight(points)
     for _ in range(STEPS):
@@ -112,15 +112,3 @@ def metropolis(
         moves = proposed_weight - weight > -rng.standard_exponential(len(points))
         points[moves], weight[moves] = proposed[moves], proposed_weight[moves]
     return points
-
-
-def _priors(model: Model, draws: Draws, species: Array) -> tuple[Array, Array]:
-    """Means and sds: species x draw x coefficient."""
-    means, sds = [], []
-    for process, term in model.terms:
-        mean = model.expected(draws, process, term)[species]
-        key = Parameter(process, term.name, "sd")
-        sd = model.for_each_species(draws, key, model.priors.coefficient_sd)[species]
-        means.append(np.broadcast_to(mean, (*sd.shape, term.width)))
-        sds.append(sd[..., None].repeat(term.width, axis=2))
-    return np.dstack(means), np.dstack(sds)

@@ -12,7 +12,7 @@ from occstan.inference.sampler import Sampler
 from occstan.inference.summary import summarise
 from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset
-from occstan.model.draws import Draws
+from occstan.model.draws import TOTAL, Draws
 from occstan.model.effects import treatment_effects
 from occstan.model.model import Model
 from occstan.model.reported import COMMUNITY_KINDS, Quantity, reported
@@ -57,6 +57,13 @@ class Run:
         parts = list(reported(self.model, self.draws, COMMUNITY_KINDS))
         quantities = [quantity for some, _ in parts for quantity in some]
         return quantities, summarise(np.dstack([x for _, x in parts])) if parts else {}
+
+    @cached_property
+    def total_summary(self) -> pd.DataFrame:
+        """A row for the community's size, if species may be unlisted and it ever varied."""
+        if not self.model.extras or np.ptp(self.draws[TOTAL]) == 0:
+            return self.summary[:0]
+        return pd.DataFrame(summarise(self.draws[TOTAL]))
 
     @cached_property
     def summary(self) -> pd.DataFrame:

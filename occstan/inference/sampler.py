@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from occstan.model.model import Model
 
 Engine = Literal["stan", "jags"]
+# The significant digits of each draw that Stan prints.
+DIGITS = 5
 
 
 class Sampler(BaseModel):
@@ -42,7 +44,7 @@ class Sampler(BaseModel):
     def for_model(self, model: Model) -> Self:
         if self.engine != "stan" or not learns_scales(model):
             return self
-        return self.but(warmup=max(self.warmup, 150), max_depth=max(self.max_depth, 8))
+        return self.but(warmup=max(self.warmup, 100), max_depth=max(self.max_depth, 8))
 
 
 def learns_scales(model: Model) -> bool:

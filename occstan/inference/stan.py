@@ -16,17 +16,15 @@ import numpy as np
 from occstan import progress
 from occstan.errors import SamplingError
 from occstan.inference.chains import ChainEnds, Chains, Health
-from occstan.inference.sampler import Sampler, learns_scales, next_seed
+from occstan.inference.sampler import DIGITS, Sampler, learns_scales, next_seed
 from occstan.inference.stan_data import is_general, stan_data
 from occstan.inference.stan_output import read_output
 from occstan.inference.toolchain.build import program
 from occstan.inference.toolchain.process import run_all, workspace
 from occstan.inference.walls import with_walls
-from occstan.model.arrays import Array, inv_logit
 from occstan.model.dataset import Dataset
-from occstan.model.draws import TOTAL, Draws
 from occstan.model.model import Model
-from occstan.model.unlisted import extras_missed
+from occstan.model.unlisted import counted
 from occstan.model.vectors import as_draws
 
 PROGRAMS = ("ssom", "msom", "hybrid", "general")
@@ -34,6 +32,8 @@ PROGRAMS = ("ssom", "msom", "hybrid", "general")
 PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.15, 300
 # Iterations that find the step size again once the metric has changed.
 RETUNING = 30
+# Stan's own are 150 iterations in all, for chains that start with no idea of the scales.
+WINDOWS = "init_buffer=25 window=45 term_buffer=30"
 # A coordinate that was meant to have a variance of 1 keeps that, unless the pilot shows this much.
 TOO_WIDE = 1.5
 # With this much it has a narrow part too, in which wider or less careful steps would diverge.
@@ -41,6 +41,8 @@ TWO_MODES, CAREFUL = 4, 0.9
 # The share of all the draws that shows a very wide community which the pilot did not reach.
 MISSED_TAIL = 0.005
 WIDENED = "The species may differ very widely, so the chains start again in other coordinates."
+# Standard deviations that the programs let take either sign.
+SIGNED = ("sigma", "own_sd", "shared_sd")
 ITERATION, REFRESH = re.compile(rb"Iteration: +(\d+)"), 50
 
 
@@ -56,11 +58,12 @@ def sample(
     *,
     cores: int = 1,
     after: ChainEnds | None = None,
+    digits: int = DIGITS,
 ) -> Chains:
     """Run new chains, or carry on those that ended at `after`."""
     if after:
-        return _Launch(model, data, after.data, sampler, seed, cores, after).run()
-    whole = _Launch(model, data, stan_data(model, data), sampler, seed, cores)
+        return _Launch(model, data, after.data, sampler, seed, cores, digits, after).run()
+    whole = _Launch(model, data, stan_data(model, data), sampler, seed, cores, digits)
     first = round(PILOT_SHARE * sampler.draws)
     if first * sampler.chains < FEWEST_PILOT_DRAWS:
         return whole.run()
@@ -68,20 +71,20 @@ def sample(
     # Some species have two modes, and random effects have scales that only draws can show.
     learns = bool(whole.values["A"]) or learns_scales(model)
     launch = replace(whole, sampler=sampler.but(draws=first), learns=learns)
-    pilot = launch.run()
-    if walls := with_walls(model, whole.values, pilot):
-        progress.go_on(launch.sampler.iterations, WIDENED)
-        return _after_pilot(whole, replace(launch, values=walls).run(), learns)
-    chains = _after_pilot(whole, pilot, learns)
-    if walls := with_walls(model, whole.values, chains, MISSED_TAIL):
-        progress.go_on(sampler.iterations, WIDENED)
-        return _after_pilot(whole, replace(launch, values=walls).run(), learns)
-    return chains
+    chains = launch.run()
+    if not (walls := with_walls(model, whole.values, chains)):
+        chains = _after_pilot(whole, chains)
+        walls = with_walls(model, whole.values, chains, MISSED_TAIL)
+    if not walls:
+        return chains
+    progress.go_on(sampler.but(draws=chains.draws.shape[1]).iterations, WIDENED)
+    return _after_pilot(whole, replace(launch, values=walls).run())
 
 
-def _after_pilot(whole: "_Launch", pilot: Chains, retunes: bool) -> Chains:
+def _after_pilot(whole: "_Launch", pilot: Chains) -> Chains:
     (ends,), sampler = pilot.ends, whole.sampler
     rest = sampler.but(draws=sampler.draws - pilot.draws.shape[1], warmup=RETUNING)
+    retunes = ends.metric is not None
     if (
         not learns_scales(whole.model)
         and ends.metric is not None
@@ -113,6 +116,7 @@ class _Launch:
     sampler: Sampler
     seed: int
     cores: int
+    digits: int
     after: ChainEnds | None = None
     learns: bool = False
     retunes: bool = False
@@ -131,8 +135,14 @@ class _Launch:
                 write_json(folder / f"chain{chain}.json", position)
             if metric is not None:
                 write_json(folder / "metric.json", {"inv_metric": metric})
-            limits: dict[str, Any] = {"cores": self.cores, "timeout": sampler.timeout}
-            for log in run_all(commands, folder, follow=_count_iterations, **limits):
+            logs = run_all(
+                commands,
+                folder,
+                cores=self.cores,
+                timeout=sampler.timeout,
+                follow=_count_iterations,
+            )
+            for log in logs:
                 # CmdStan gives up at this point with no error code.
                 if failure := log.partition("Exception initializing step size.")[2].strip():
                     raise SamplingError(f"Stan found no step size: {failure}")
@@ -147,8 +157,9 @@ class _Launch:
             metric = variance if learns_scales(model) else bounded
         elif learnt:
             metric = np.sort([each["inv_metric"] for each in learnt], axis=0).mean(axis=0)
+        output |= {name: np.abs(output[name]) for name in SIGNED if name in output}
         if model.communities:
-            output |= {"mu": output["mu"][:, :, None], "sigma": np.abs(output["sigma"])[:, :, None]}
+            output |= {name: output[name][:, :, None] for name in ("mu", "sigma")}
         elif model.random:
             output["lone_sd"] = output.pop("own_sd")
         step_size = float(np.median(output["stepsize__"][:, -1]))
@@ -156,17 +167,8 @@ class _Launch:
         ends = ChainEnds(self.values, positions, step_size, metric)
         draws = as_draws(model, output)
         if model.extras:
-            draws = self._counted(draws, output["member_logit"])
+            draws = counted(model, self.data, draws, output["member_logit"], self.seed)
         return Chains(draws, health, (ends,))
-
-    def _counted(self, draws: Draws, member_logit: Array) -> Draws:
-        """With the unlisted species that are members counted, and their own draws left out."""
-        missed = extras_missed(self.model, self.data, draws.flat())
-        chance = inv_logit(missed + member_logit.ravel())
-        members = (np.random.default_rng(self.seed).random(chance.shape) < chance).sum(axis=0)
-        total = (self.model.species + members).reshape(*draws.shape, 1).astype(np.float32)
-        listed = draws.take("species", np.arange(self.model.species))
-        return Draws({**listed.arrays, TOTAL: total})
 
     def _command(self, chains: list[int]) -> list[str]:
         def files(suffix: str) -> str:
@@ -184,14 +186,15 @@ class _Launch:
             metric = metric if after.metric is None else "diag_e metric_file=metric.json"
             step, init = after.step_size, files(".json")
         elif learns_scales(self.model):
-            metric, warmup = "diag_e", f"{warmup} save_metric=1"
+            metric, warmup = "diag_e", f"{warmup} {WINDOWS} save_metric=1"
         arguments = f"""
             sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}
                 thin={sampler.thin} {warmup}
                 algorithm=hmc engine=nuts max_depth={sampler.max_depth}
                 metric={metric} stepsize={step:.5g}
             id={chains[0]} data file=data.json init={init} random seed={self.seed}
-            output file={files(".csv")} refresh={REFRESH * progress.is_watched()} sig_figs=5
+            output file={files(".csv")} sig_figs={self.digits}
+                refresh={REFRESH * progress.is_watched()}
         """
         return [str(program(program_name(self.model))), *arguments.split()]
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from occstan.inference.approximation import FEW_SITES, Approximation, Pooling, approximate
 from occstan.inference.by_unit import MOST_VISITS, ByUnit
-from occstan.inference.levels import level_coordinates
+from occstan.inference.levels import blurred, level_coordinates
 from occstan.inference.ridge import Ridges, follow_ridges
 from occstan.inference.statistics import Statistics, sufficient_statistics
-from occstan.inference.walls import no_walls
+from occstan.inference.walls import NO_WALLS
 from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset
 from occstan.model.model import Model
@@ -48,14 +48,14 @@ def stan_data(model: Model, data: Dataset, ridges: bool = True) -> dict[str, Any
         values |= {"traits": pooling.traits, "U": model.extras, "Z": never_detected(model, data)}
         values |= _random_effects(model, data, statistics.occupancy, slots, units)
         values |= level_coordinates(model, data, approximation)
-        approximation, own = _padded(approximation, model.extras), own.with_extras(model.extras)
-    return values | vars(approximation) | vars(own) | {"A": len(own.across)} | no_walls(size)
+        approximation = _padded(blurred(model, approximation), model.extras)
+        own = own.with_extras(model.extras)
+    return values | vars(approximation) | vars(own) | {"A": len(own.across)} | NO_WALLS
 
 
 def is_general(model: Model) -> bool:
     """Whether it needs `stan/general.stan`."""
-    shares = any(term.is_shared for _, term in model.terms)
-    return bool(model.random or model.traits or model.extras or shares)
+    return bool(model.random or model.traits or model.extras or model.has_shared_terms)
 
 
 def _priors(pooling: Pooling) -> dict[str, Any]:

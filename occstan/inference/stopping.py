@@ -14,7 +14,7 @@ from occstan.inference.diagnostics import gelman_rubin
 from occstan.inference.engines import sample
 from occstan.inference.refresh import refreshed
 from occstan.inference.run import Run
-from occstan.inference.sampler import Sampler, learns_scales, next_seed
+from occstan.inference.sampler import DIGITS, Sampler, learns_scales, next_seed
 from occstan.model.dataset import Dataset
 from occstan.model.labels import MODEL_LABELS
 from occstan.model.model import Model
@@ -55,6 +55,8 @@ STRAGGLERS = 0.1
 # A fit has few retries, so none is spent on a trifle.
 LEAST_SHORTFALL, MOST_GROWTH = 1.2, 4
 BRISK_DEPTH, BOLDNESS = 4, 1.5
+# Printing draws is a fifth of a study's time, and it keeps only their summaries.
+STUDY_DIGITS = 4
 
 # A judge says roughly how many times longer the chains need to be. Given that, and how many times
 # longer they may get, a remedy gives the draws to keep and the settings to go on with, if any.
@@ -85,7 +87,9 @@ def sample_to_standard(
             chains = replace(chains, draws=refreshed(model, data, chains.draws, next_seed(seed, 3)))
         return Run.of(model, data, sampler, chains)
 
-    run = judged(sample(model, data, paced(sampler), seed, cores=cores))
+    digits = DIGITS if standard.strict else STUDY_DIGITS
+    draw = partial(sample, model, data, cores=cores, digits=digits)
+    run = judged(draw(paced(sampler), seed))
     stages: list[tuple[Judge, Remedy]] = [(_judge_effects, _lengthen), (_judge_community, _thin)]
     if standard.strict:
         stages = [(_judge_all, partial(_restart_or_go_on, most_draws))]
@@ -98,8 +102,7 @@ def sample_to_standard(
             seed, (kept, sampler) = next_seed(seed, 1, retry), step
             rest = sampler.but(draws=sampler.draws - kept.draws.shape[1]) if kept else sampler
             _announce(run, rest, kept)
-            ends = kept.ends if kept else ()
-            more = sample(model, data, paced(rest), seed, cores=cores, after=ends)
+            more = draw(paced(rest), seed, after=kept.ends if kept else ())
             run = judged(kept.followed_by(more) if kept else more)
     return run
 
@@ -113,7 +116,7 @@ def briskly(sampler: Sampler) -> Sampler:
 def _can_refresh(model: Model, chains: Chains) -> bool:
     """Where the species have ridges, and enough draws to show what those missed."""
     has_ridges = any(end.data["A"] for end in chains.ends)
-    is_tied = model.random or any(term.is_shared for _, term in model.terms)
+    is_tied = model.random or model.has_shared_terms
     return has_ridges and not is_tied and math.prod(chains.draws.shape) >= 2 * FIT_STANDARD.ess
 
 
@@ -149,7 +152,7 @@ def _judge_all(run: Run, standard: Standard) -> float:
     # No amount of care gives a short run the effective draws of a long one.
     if (total := run.sampler.chains * run.sampler.draws) < 2 * standard.ess:
         needs = [(1.1, total / 4)] * 2
-    tables = pd.DataFrame(run.effect_summary), run.summary
+    tables = pd.DataFrame(run.effect_summary), pd.concat([run.summary, run.total_summary])
     return max(shortfall(x, *need) for x, need in zip(tables, needs, strict=True) if len(x))
 
 

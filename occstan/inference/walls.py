@@ -16,10 +16,7 @@ WIDE = 9
 # With less information than this, a species' intercept is known by little but its sign.
 WEAK = 1
 WIDENING = 2
-
-
-def no_walls(size: int) -> dict[str, Any]:
-    return {"W": 0, "walled": np.zeros((0, size))}
+NO_WALLS = {"W": 0, "walled": np.zeros(0)}
 
 
 def with_walls(
@@ -29,13 +26,13 @@ def with_walls(
     draws of `first` call for that.
     """
     key = Parameter("occupancy", model.occupancy.terms[0].name, "sd")
-    walled = np.zeros_like(values["information"])
-    walled[:, 0] = values["information"][:, 0] < WEAK
+    walled = 1 * (values["information"][:, 0] < WEAK)
     if values["A"] or values["W"] or not model.communities or not walled.any():
         return None
     if np.mean(first.draws[key] > WIDE) <= share:
         return None
-    spread = values["sigma_spread"].copy()
-    spread[0] *= WIDENING
-    kept = {name: values[name] * (1 - walled) for name in ("information", "pull")}
-    return values | kept | {"W": 1, "walled": walled, "sigma_spread": spread}
+    changed = {name: values[name].copy() for name in ("information", "pull", "sigma_spread")}
+    changed["sigma_spread"][0] *= WIDENING
+    for name in ("information", "pull"):
+        changed[name][:, 0] *= 1 - walled
+    return values | changed | {"W": 1, "walled": walled}

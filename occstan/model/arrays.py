@@ -40,7 +40,7 @@ def inv_logit(values: Array) -> Array:
 
 def softplus(values: Array) -> Array:
     """log(1 + exp(values)), without overflow. Several times quicker than `np.logaddexp`."""
-    result = np.exp(-np.abs(values))
-    np.log1p(result, out=result)
+    result = np.copysign(values, -1)
+    np.log1p(np.exp(result, out=result), out=result)
     result += np.maximum(values, 0)
     return result

@@ -48,7 +48,12 @@ class Histories:
         eta, log_odds = self._logits(draws)
         never = ~self.detected
         log_odds[never] = softplus(log_odds[never])
-        return log_odds - softplus(eta)
+        log_odds -= softplus(eta)
+        return log_odds
+
+    def total(self, draws: Draws) -> Array:
+        """The log-likelihood of all the species' units, for each draw."""
+        return np.bincount(self.of_unit) @ self.log_likelihood(draws)
 
     def presence(self, draws: Draws) -> Array:
         """The probability that the species is there, given its detections."""

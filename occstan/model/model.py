@@ -112,6 +112,10 @@ class Model:
         return [(each.process, trait) for each in self.submodels for trait in each.pooled_traits]
 
     @property
+    def has_shared_terms(self) -> bool:
+        return any(term.is_shared for _, term in self.terms)
+
+    @property
     def extras(self) -> int:
         """The unlisted species that are fitted. They need one community of all the species."""
         return self.unlisted if self.name in ("msom", "hybrid") else 0
@@ -178,6 +182,13 @@ class Model:
                 slopes = self.for_each_species(draws, key, 0).reshape(*mean.shape, trait.by.width)
                 mean += np.einsum("k...t,kt->k...", slopes, np.array(trait.values))
         return mean
+
+    def prior(self, draws: Draws, process: Process, term: Term) -> tuple[Array, Array]:
+        """The mean and sd of a term's coefficients given the community: species, draws, column."""
+        key = Parameter(process, term.name, "sd")
+        sd = self.for_each_species(draws, key, self.priors.coefficient_sd)[..., None]
+        sd = sd.repeat(term.width, axis=-1)
+        return np.broadcast_to(self.expected(draws, process, term), sd.shape), sd
 
     def random_sds(self, draws: Draws, process: Process, term: RandomTerm) -> tuple[Array, Array]:
         """Of a random term's own part and of its shared part, as `for_each_species` gives them."""

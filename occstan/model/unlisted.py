@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln
 
-from occstan.model.arrays import Array
+from occstan.model.arrays import Array, inv_logit
 from occstan.model.dataset import Dataset
-from occstan.model.draws import Draws
+from occstan.model.draws import TOTAL, Draws
 from occstan.model.likelihood import histories
 from occstan.model.model import Model
 
@@ -47,8 +47,15 @@ def members_prior(model: Model, data: Dataset) -> Array:
     return gammaln(total) - gammaln(undetected + 1) + one_of_the_sets
 
 
-def extras_missed(model: Model, data: Dataset, draws: Draws) -> Array:
-    """Extra species x draw: the log chance that it goes undetected. `draws` are flat, with them."""
+def counted(model: Model, data: Dataset, draws: Draws, member_logit: Array, seed: int) -> Draws:
+    """With the extra species that are members counted, and their own draws left out.
+
+    `member_logit` is the log odds that one is a member, before it is known to have been missed.
+    """
     (own,) = histories(model, replace(data, detections=with_extras(model, data).detections[-1:]))
-    units, extras = np.bincount(own.of_unit), range(model.species, model.species + model.extras)
-    return np.array([units @ replace(own, species=k).log_likelihood(draws) for k in extras])
+    flat, extras = draws.flat(), range(model.species, model.species + model.extras)
+    missed = np.array([replace(own, species=k).total(flat) for k in extras])
+    chance = inv_logit(missed + member_logit.ravel())
+    members = (np.random.default_rng(seed).random(chance.shape) < chance).sum(axis=0)
+    total = (model.species + members).reshape(*draws.shape, 1).astype(np.float32)
+    return Draws({**draws.take("species", np.arange(model.species)).arrays, TOTAL: total})

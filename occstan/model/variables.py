@@ -229,7 +229,9 @@ def level_texts(column: pd.Series) -> pd.Index:
 
 
 def level_positions(rows: pd.DataFrame, name: str, levels: tuple[str, ...]) -> np.ndarray:
-    positions = pd.Index(levels).get_indexer(level_texts(rows[name]))
+    codes, values = pd.factorize(rows[name], use_na_sentinel=False)
+    known = {level: position for position, level in enumerate(levels)}
+    positions = np.array([known.get(level_text(each), -1) for each in values], np.intp)[codes]
     if (positions < 0).any():
         row = int(positions.argmin())
         raise InputError(

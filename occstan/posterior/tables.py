@@ -40,6 +40,12 @@ def coefficient_table(run: Run, survey: Survey) -> pd.DataFrame:
     return to_the_end(_marked(table, run, *FIT_STANDARD.of_logits(run.chains.health)), "scale")
 
 
+def total_table(run: Run) -> pd.DataFrame:
+    """How well the community's size has settled. It has no row unless species are unlisted."""
+    table = run.total_summary.assign(species="total richness")
+    return _marked(table, run, *FIT_STANDARD.of_logits(run.chains.health))
+
+
 def subject_names(model: Model, survey: Survey, quantities: pd.DataFrame) -> list[str]:
     """What stands in the column `species` of each quantity's row."""
     endings = [f" ({name})" if model.groups else "" for name in model.communities]
@@ -73,10 +79,8 @@ def prior_share(run: Run) -> Array:
             continue
         if term.is_shared and model.treatment is None and model.communities:
             continue
-        key = Parameter("occupancy", term.name)
-        mean = model.expected(draws, "occupancy", term)
-        sd = model.for_each_species(draws, key._replace(kind="sd"), model.priors.coefficient_sd)
-        deviates = (np.moveaxis(draws[key], 2, 0) - mean) / sd[..., None]
+        mean, sd = model.prior(draws, "occupancy", term)
+        deviates = (np.moveaxis(draws[Parameter("occupancy", term.name)], 2, 0) - mean) / sd
         shares.append(deviates.var(axis=(1, 2)))
     return np.hstack(shares).mean(axis=1)
 

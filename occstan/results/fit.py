@@ -220,7 +220,8 @@ class Fit(Predicts, Bayesian):
         return leave_one_out(self.model, self.run.data, self.run.draws)
 
     def _sampling_problem(self, label: str) -> str | None:
-        judged = pd.concat([self.effects, self.coefficients]).assign(model=label)
+        parts = [self.effects, self.coefficients, tables.total_table(self.run)]
+        judged = pd.concat(parts).assign(model=label)
         return cautions.sampling_problem(judged, self.run.sampler, self.run.chains.health)
 
     def _named(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import logging
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from occstan import __version__, progress
 from occstan.inference import engines
@@ -93,8 +93,14 @@ class Sampling(NamedTuple):
     def sample(self) -> Fit:
         plan = self.plan
         logger.info("Fitting %s", self.label)
-        limits: dict[str, Any] = {"cores": plan.cores, "most_draws": plan.most_draws}
-        run = sample_to_standard(self.model, self.data, plan.sampler, plan.seed, **limits)
+        run = sample_to_standard(
+            self.model,
+            self.data,
+            plan.sampler,
+            plan.seed,
+            cores=plan.cores,
+            most_draws=plan.most_draws,
+        )
         versions = engines.versions(plan.sampler.engine) | {"occstan": __version__}
         return Fit(plan.survey, run, plan.seed, versions)
 

@@ -59,4 +59,4 @@
   array[2] matrix[A ? K : 0, P] flare;
   // Those of a community that may be very wide, from occstan/inference/walls.py.
   int<lower=0, upper=1> W;
-  matrix[W ? K : 0, P] walled;            // 1 where the data say little but the sign, else 0
+  vector[W ? K : 0] walled;               // 1 where the data tell little but an intercept's sign

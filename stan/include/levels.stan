@@ -1,12 +1,12 @@
-    // Needs the raw sds, `c_raw` and `d_raw`. Sets `u`, and adds its normal density.
+    // Needs the sds, `c_raw` and `d_raw`. Sets `u`, and adds its normal density.
     //
     // As in coefficients.stan, an effect is in effect centred where its level's data say much, and
     // non-centred where they say little. The deviates are standard normal under the prior.
-    matrix[H ? 1 : K, G] own = own_sd_raw * term_of;
+    matrix[H ? 1 : K, G] own = own_sd * term_of;
     matrix[H ? 1 : K, G] own_narrowing = sqrt(level_information .* square(own) + 1);
     matrix[K, G] own_deviate;
     if (H) {
-      matrix[1, G] shared = shared_sd_raw * term_of;
+      matrix[1, G] shared = shared_sd * term_of;
       matrix[1, G] relative = shared ./ own_narrowing;
       matrix[1, G] shared_narrowing = sqrt(K * level_information .* square(relative) + 1);
       matrix[1, G] shared_deviate = c_raw ./ shared_narrowing;

@@ -42,6 +42,7 @@ POOLING = {
     "msom": ([0, 1, 2, 3, 4, 5], [0, 1, 2, 2, 3, 4]),
     "hybrid": ([0, None, 1, 2, 3, 4], [0, None, 1, 1, 2, 3]),
 }
+SDS = ("sigma", "shared_sd", "own_sd", "lone_sd")
 STEP = 1e-6
 
 
@@ -111,7 +112,7 @@ class Program:
 
     def random_point(self, rng):
         values = {name: rng.normal(size=shape) for name, shape in self.shapes.items()}
-        sds = [name for name in values if name in ("sigma", "shared_sd", "own_sd", "lone_sd")]
+        sds = [name for name in values if name in SDS]
         return self.point(values | {name: np.exp(values[name] / 2) for name in sds})
 
     def natural(self, points):
@@ -124,7 +125,7 @@ class Program:
                 written["lone_sd"] = written.pop("own_sd")
             names = ("mu", "sigma", "shared_sd", "own_sd", "lone_sd", "coefficients", "u")
             values = {name: np.atleast_2d(written[name]) for name in names if name in written}
-            found.append(values | ({"sigma": abs(values["sigma"])} if "sigma" in values else {}))
+            found.append(values | {name: abs(values[name]) for name in SDS if name in values})
         return found
 
     def natural_density(self, point):
@@ -168,7 +169,7 @@ def in_coordinates(form, model, data, rng):
     stan = fast(model, data, BY_UNIT | RIDGES if form == "ridges" else BY_CLASS)
     assert bool(stan.data["A"]) == (form == "ridges" and not model.random)
     if form == "walls":
-        stan.data |= {"W": 1, "walled": rng.integers(0, 2, stan.data["pull"].shape)}
+        stan.data |= {"W": 1, "walled": rng.integers(0, 2, stan.data["K"])}
     return stan
 
 

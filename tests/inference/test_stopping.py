@@ -12,7 +12,13 @@ from occstan.inference.chains import Chains
 from occstan.inference.engines import sample
 from occstan.inference.run import Run
 from occstan.inference.sampler import STUDY_SAMPLERS, Sampler
-from occstan.inference.stopping import FIT_STANDARD, STUDY_STANDARD, briskly, sample_to_standard
+from occstan.inference.stopping import (
+    FIT_STANDARD,
+    STUDY_DIGITS,
+    STUDY_STANDARD,
+    briskly,
+    sample_to_standard,
+)
 from occstan.model.building import build_model
 from occstan.model.dataset import Dataset
 from occstan.model.draws import Parameter
@@ -60,7 +66,7 @@ def test_a_study_lengthens_its_chains_until_they_reach_the_floor(medium, grouped
     effects_only = replace(STUDY_STANDARD, community_ess=0)
     run = sample_to_standard(model, data, short, seed, standard=effects_only)
     assert np.mean(run.effect_summary["ess_bulk"] >= 400) >= 0.9
-    first = coefficients(model, data, briskly(short), seed)
+    first = coefficients(model, data, briskly(short), seed, digits=STUDY_DIGITS)
     assert np.array_equal(as_vectors(model, run.draws)[:, :40], first)
 
 

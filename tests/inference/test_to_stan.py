@@ -49,6 +49,7 @@ def errors_from_fit(fit, folder, program, data, seed):
         "own_sd": draws[block._replace(kind="sd")],
         "shared_sd": draws[block._replace(kind="shared sd")],
     }
+    found |= {name: np.abs(found[name]) for name in ("own_sd", "shared_sd")}
     theirs = np.dstack([found[key].reshape(CHAINS, DRAWS, -1) for key in ours])
     expected = np.dstack([each.reshape(*draws.shape, -1) for each in ours.values()])
     return errors_apart(np.tanh(theirs), *mean_and_variance(np.tanh(expected)))

@@ -182,6 +182,12 @@ def test_stans_energy_and_tree_depth_are_read(survey, health, said):
     assert said not in fit.sampling_problem
 
 
+def test_an_energy_whose_printed_digits_never_change_is_not_called_slow():
+    columns = dict.fromkeys(["energy__", "divergent__", "treedepth__", "n_leapfrog__"], 1.0)
+    output = {name: np.full((2, 50), value) for name, value in columns.items()}
+    assert Health.of(output, 10, False).energy is None
+
+
 @pytest.mark.sampling
 @pytest.mark.filterwarnings("ignore::occstan.results.plan.SamplingWarning")
 def test_species_that_were_never_found_do_not_add_up_to_a_claim(seed):

@@ -12,6 +12,7 @@ from occstan.inference.chains import Chains
 from occstan.model.building import build_model
 from occstan.model.draws import TOTAL, Draws
 from occstan.options import FitOptions
+from occstan.posterior.tables import total_table
 from occstan.results.request import model_of, survey_to_fit
 from occstan.survey.survey import DETECTED_ONLY
 from tests.inference.test_community import FORMULAS, with_traits
@@ -111,6 +112,16 @@ def test_a_total_that_fills_its_room_has_no_upper_end(most, said, tmp_path):
     row = loaded.community.set_index("quantity").loc["total richness"]
     assert np.isnan(row["upper"]) == (most == 45) and said in " ".join(loaded.findings)
     assert DETECTED_ONLY in fit.report() and DETECTED_ONLY not in loaded.report()
+
+
+@pytest.mark.parametrize(("kind", "doubted"), [("apart", True), ("fixed", False), ("mixed", False)])
+def test_a_total_that_has_not_settled_is_doubted(kind, doubted):
+    fit = made_up_fit(SURVEY, treatment="treated")
+    totals = np.random.default_rng(0).poisson(10 * (kind != "fixed"), (4, 2000, 1)) + 8.0
+    totals[0] += 10 * (kind == "apart")
+    run = replace(fit.run, model=replace(fit.model, unlisted=40))
+    run = replace(run, chains=Chains(Draws({**run.draws.arrays, TOTAL: totals})))
+    assert (not total_table(run)["converged"].all()) == doubted
 
 
 def test_a_guild_that_only_responds_more_is_not_called_more_widespread():

@@ -37,6 +37,8 @@ SPEED_FLAGS = [
     "-fvisibility=hidden",
     "-DNDEBUG",
     "-DSTAN_NO_RANGE_CHECKS",
+    # A study's matrices are multiplied in less time than Eigen takes to pack them into blocks.
+    "-DEIGEN_GEMM_TO_COEFFBASED_THRESHOLD=80",
     # MinGW does not align its stack for AVX, and has to be told to expect that.
     *(["-Wa,-muse-unaligned-vector-move"] if sys.platform == "win32" else []),
 ]
