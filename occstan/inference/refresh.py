@@ -1,10 +1,12 @@
 """Further Metropolis steps for the few species that mix slowly, as one with two modes does.
 
-Given the community, species are independent, so a step for one of them costs a sliver of a
-gradient. It leaves the posterior as it is: a draw from it is still one afterwards. Proposals come
-from a mixture that is fitted to the species' own draws, so they jump between its modes.
+Given the community, the shared terms and the random effects, species are independent, so a step for
+one of them costs a sliver of a gradient. It leaves the posterior as it is: a draw from it is still
+one afterwards. Proposals come from a mixture that is fitted to the species' own draws, so they jump
+between its modes.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -72,39 +74,55 @@ class Mixture:
 
 
 def refreshed(model: Model, data: Dataset, draws: Draws, seed: int) -> Draws:
-    """The model must have no random effect or shared term, which would tie the species together."""
+    """With the slowest species' own coefficients moved, and all else as it was."""
     vectors, rng = as_vectors(model, draws), np.random.default_rng(seed)
-    shares = np.array([ess(each) for each in np.moveaxis(vectors, 2, 0)]) / np.prod(draws.shape)
+    own = _own_columns(model)
+    shares = np.array([ess(each[..., own]) for each in np.moveaxis(vectors, 2, 0)])
+    shares /= np.prod(draws.shape)
     slowest = np.argsort(shares.min(axis=1))[: 1 + model.species // ONE_IN]
     if not len(slow := slowest[shares[slowest].min(axis=1) < SLOW]):
         return draws
-    priors = [model.prior(draws.flat(), process, term) for process, term in model.terms]
+    flat = draws.flat()
+    priors = [model.prior(flat, process, term) for process, term in model.terms]
     means, sds = (np.dstack([each[slow] for each in part]) for part in zip(*priors, strict=True))
-    for k, mean, sd in zip(slow, means, sds, strict=True):
-        own = replace(data, detections=data.detections[[k]])
-        points = vectors[:, :, k].reshape(mean.shape).astype(float)
+    for k, mean, sd in zip(slow, means[..., own], sds[..., own], strict=True):
+        points = vectors[:, :, k, own].reshape(mean.shape).astype(float)
         mixture = Mixture.fitted(points[:: 1 + len(points) // FITTED_DRAWS], shares[k].argmin())
-        moved = metropolis(model, own, points, mean, sd, mixture, rng)
-        vectors[:, :, k] = moved.reshape(*draws.shape, -1)
+        alone = replace(data, detections=data.detections[[k]])
+        log_density = _conditional(model, alone, flat.of_species(k), mean, sd)
+        moved = _metropolis(log_density, points, mixture, rng)
+        vectors[:, :, k, own] = moved.reshape(*draws.shape, -1)
     return Draws({**draws.arrays, **as_draws(model, {"coefficients": vectors}).arrays})
 
 
-def metropolis(
-    model: Model,
-    data: Dataset,
+def _own_columns(model: Model) -> Array:
+    return np.flatnonzero([not t.is_shared for _, t in model.terms for _ in range(t.width)])
+
+
+def _conditional(
+    model: Model, data: Dataset, given: Draws, mean: Array, sd: Array
+) -> Callable[[Array], Array]:
+    """The log density of one species' own coefficients, given all else in each of its draws."""
+    (history,), own = histories(model, data), _own_columns(model)
+    vectors = as_vectors(model, given).astype(float)
+
+    def log_density(points: Array) -> Array:
+        vectors[:, 0, own] = points
+        moved = as_draws(model, {"coefficients": vectors}, given.leading)
+        likelihood = history.total(Draws({**given.arrays, **moved.arrays}, given.leading))
+        return likelihood - 0.5 * np.square((points - mean) / sd).sum(axis=1)
+
+    return log_density
+
+
+def _metropolis(
+    log_density: Callable[[Array], Array],
     points: Array,
-    mean: Array,
-    sd: Array,
     proposal: Mixture,
     rng: np.random.Generator,
 ) -> Array:
-    """Move one species' draws, each under the prior that its own draw of the community gives."""
-    (own,) = histories(model, data)
-
     def log_weight(values: Array) -> Array:
-        draws = as_draws(model, {"coefficients": values[:, None]}, ("draw",))
-        prior = -0.5 * np.square((values - mean) / sd).sum(axis=1)
-        return own.total(draws) + prior - logsumexp(proposal.log_parts(values), 0)
+        return log_density(values) - logsumexp(proposal.log_parts(values), 0)
 
     points, weight = points.copy(), log_weight(points)
     for _ in range(STEPS):

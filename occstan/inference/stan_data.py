@@ -55,7 +55,8 @@ def stan_data(model: Model, data: Dataset, ridges: bool = True) -> dict[str, Any
 
 def is_general(model: Model) -> bool:
     """Whether it needs `stan/general.stan`."""
-    return bool(model.random or model.traits or model.extras or model.has_shared_terms)
+    shares = any(term.is_shared for _, term in model.terms)
+    return bool(model.random or model.traits or model.extras or shares)
 
 
 def _priors(pooling: Pooling) -> dict[str, Any]:

@@ -114,10 +114,9 @@ def briskly(sampler: Sampler) -> Sampler:
 
 
 def _can_refresh(model: Model, chains: Chains) -> bool:
-    """Where the species have ridges, and enough draws to show what those missed."""
-    has_ridges = any(end.data["A"] for end in chains.ends)
-    is_tied = model.random or model.has_shared_terms
-    return has_ridges and not is_tied and math.prod(chains.draws.shape) >= 2 * FIT_STANDARD.ess
+    """Where a gradient is costly, and there are enough draws to fit a proposal to."""
+    is_costly = any(end.data["A"] or (model.random and end.data["N"]) for end in chains.ends)
+    return is_costly and math.prod(chains.draws.shape) >= 2 * FIT_STANDARD.ess
 
 
 def _announce(run: Run, rest: Sampler, kept: Chains | None) -> None:

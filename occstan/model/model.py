@@ -112,10 +112,6 @@ class Model:
         return [(each.process, trait) for each in self.submodels for trait in each.pooled_traits]
 
     @property
-    def has_shared_terms(self) -> bool:
-        return any(term.is_shared for _, term in self.terms)
-
-    @property
     def extras(self) -> int:
         """The unlisted species that are fitted. They need one community of all the species."""
         return self.unlisted if self.name in ("msom", "hybrid") else 0
