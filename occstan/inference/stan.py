@@ -34,10 +34,10 @@ PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.15, 300
 RETUNING = 30
 # Stan's own are 150 iterations in all, for chains that start with no idea of the scales.
 WINDOWS = "init_buffer=25 window=45 term_buffer=30"
-# A coordinate that was meant to have a variance of 1 keeps that, unless the pilot shows this much.
-TOO_WIDE = 1.5
-# With this much it has a narrow part too, in which wider or less careful steps would diverge.
-TWO_MODES, CAREFUL = 4, 0.9
+# The acceptance rate to go on with, if the pilot diverged.
+CAREFUL = 0.9
+# A path has 7 or 15 steps, and is doubled unless it has gone half way round, a little over pi.
+HALF_TURN, MOST_STRETCH = 3.6, 1.25
 # The share of all the draws that shows a very wide community which the pilot did not reach.
 MISSED_TAIL = 0.005
 WIDENED = "The species may differ very widely, so the chains start again in other coordinates."
@@ -68,9 +68,7 @@ def sample(
     if first * sampler.chains < FEWEST_PILOT_DRAWS:
         return whole.run()
 
-    # Some species have two modes, and random effects have scales that only draws can show.
-    learns = bool(whole.values["A"]) or learns_scales(model)
-    launch = replace(whole, sampler=sampler.but(draws=first), learns=learns)
+    launch = replace(whole, sampler=sampler.but(draws=first), learns=learns_scales(model))
     chains = launch.run()
     if not (walls := with_walls(model, whole.values, chains)):
         chains = _after_pilot(whole, chains)
@@ -84,17 +82,21 @@ def sample(
 def _after_pilot(whole: "_Launch", pilot: Chains) -> Chains:
     (ends,), sampler = pilot.ends, whole.sampler
     rest = sampler.but(draws=sampler.draws - pilot.draws.shape[1], warmup=RETUNING)
-    retunes = ends.metric is not None
-    if (
-        not learns_scales(whole.model)
-        and ends.metric is not None
-        and ends.metric.max() >= TWO_MODES
-    ):
+    retunes = learns_scales(whole.model) or pilot.health.diverges
+    if pilot.health.diverges:
         rest = rest.but(adapt_delta=max(rest.adapt_delta, CAREFUL))
+    elif ends.data["A"] and sampler.adapt_delta <= Sampler().adapt_delta:
+        ends = replace(ends, step_size=_stretched(ends.step_size))
     progress.advance(0, sampler.chains * RETUNING * retunes)
     seed = next_seed(whole.seed, 2)
     more = replace(whole, values=ends.data, sampler=rest, seed=seed, after=ends, retunes=retunes)
     return pilot.followed_by(more.run())
+
+
+def _stretched(step: float) -> float:
+    """A slightly longer step, if that would spare most paths their last doubling."""
+    enough = (HALF_TURN / steps for steps in (7, 15))
+    return next((each for each in enough if step < each < MOST_STRETCH * step), step)
 
 
 def write_json(path: Path, values: dict[str, Any]) -> None:
@@ -152,9 +154,7 @@ class _Launch:
 
         if self.learns:
             # Within chains, since they may differ in the sign of a standard deviation.
-            variance = np.mean([each.var(axis=0) for each in raw], axis=0)
-            bounded = np.where(variance > TOO_WIDE, np.minimum(variance, TWO_MODES), 1)
-            metric = variance if learns_scales(model) else bounded
+            metric = np.mean([each.var(axis=0) for each in raw], axis=0)
         elif learnt:
             metric = np.sort([each["inv_metric"] for each in learnt], axis=0).mean(axis=0)
         output |= {name: np.abs(output[name]) for name in SIGNED if name in output}

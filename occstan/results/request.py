@@ -117,8 +117,10 @@ def choose_sampler(
     default = FIT_SAMPLERS[given.get("engine", "stan")].for_model(pooled)
     if default.engine == "stan" and (model.random or model.unlisted or _is_large(data)):
         default = default.but(draws=default.draws // 2)
-        if len(data.occupancy) >= MANY_UNITS and not learns_scales(pooled):
-            default = default.but(warmup=50, draws=400)
+        if not learns_scales(pooled):
+            default = default.but(warmup=50)
+            if len(data.occupancy) >= MANY_UNITS:
+                default = default.but(draws=400)
         if model.random:  # The more parameters, the lower the best acceptance rate.
             default = default.but(adapt_delta=0.7)
     return _settings(Sampler, default.model_dump() | given, option)

@@ -8,6 +8,7 @@ import pytest
 
 import occstan
 from occstan.inference import stan
+from occstan.inference.chains import Health
 from occstan.inference.engines import sample
 from occstan.inference.run import Run
 from occstan.inference.sampler import Sampler
@@ -72,3 +73,22 @@ def test_gradients_are_counted_over_chains_groups_and_further_runs(reference):
         first.thinned(2).followed_by(more).health.gradients
         == first.health.gradients + more.health.gradients
     )
+
+
+@pytest.mark.parametrize(
+    ("step", "taken"), [(0.1, 0.1), (0.22, 0.24), (0.3, 0.3), (0.45, 3.6 / 7), (0.6, 0.6)]
+)
+def test_a_step_is_stretched_only_where_a_little_would_halve_its_paths(step, taken):
+    assert stan._stretched(step) == pytest.approx(taken)
+
+
+@pytest.mark.sampling
+def test_a_pilot_that_diverges_is_followed_by_smaller_steps(reference, seed, monkeypatch):
+    def step():
+        chains = stan.sample(*msom_of("middling", reference), Sampler(draws=500), seed)
+        return chains.ends[0].step_size
+
+    monkeypatch.setattr(Health, "diverges", False)
+    usual = step()
+    monkeypatch.setattr(Health, "diverges", True)
+    assert step() < usual
