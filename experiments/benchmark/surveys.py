@@ -35,8 +35,7 @@ CASES = {
             "treatment": "irrigated",
             "occupancy": "~ arable",
             "detection": "~ hour + day + I(day**2)",
-        },
-        peer_chains=1,
+        }
     ),
     "30 species, 200 x 3": Case(
         {"occupancy": "~ height + I(height**2)", "detection": "~ day + I(day**2)"}, (30, 200, 3)
