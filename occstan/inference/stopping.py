@@ -52,8 +52,8 @@ STUDY_STANDARD = Standard(rhat=1.1, ess=400, community_ess=100, strict=False, re
 WIDE_RHAT, WIDE_ESS = 1.05, 100
 # Estimates of ESS are noisy, so a study's fit does not wait for its very last effects.
 STRAGGLERS = 0.1
-# A fit has few retries, so none is spent on a trifle.
-LEAST_SHORTFALL, MOST_GROWTH = 1.2, 4
+# A fit has few retries, so none is spent on a trifle, and the last leaves a margin.
+LEAST_SHORTFALL, LAST_MARGIN, MOST_GROWTH = 1.2, 2, 4
 BRISK_DEPTH, BOLDNESS = 4, 1.5
 # Printing draws is a fifth of a study's time, and it keeps only their summaries.
 STUDY_DIGITS = 4
@@ -97,7 +97,10 @@ def sample_to_standard(
     for judge, remedy in stages if sampler.engine == "stan" else []:
         for retry in range(standard.retries):
             room = most_iterations // (run.sampler.draws * run.sampler.thin)
-            if not (step := remedy(run, judge(run, standard), room)):
+            shortfall = judge(run, standard)
+            if standard.strict and shortfall > 1 and retry == standard.retries - 1:
+                shortfall *= LAST_MARGIN
+            if not (step := remedy(run, shortfall, room)):
                 break
             seed, (kept, sampler) = next_seed(seed, 1, retry), step
             rest = sampler.but(draws=sampler.draws - kept.draws.shape[1]) if kept else sampler

@@ -168,3 +168,11 @@ def test_a_fit_keeps_more_draws_while_it_may_and_is_then_thinned(medium):
     sampler, limits = Sampler(draws=200, max_depth=4), {"standard": hopeless, "most_draws": 800}
     run = sample_to_standard(*medium, sampler, 1, **limits)
     assert (run.sampler.draws, run.sampler.thin, run.effect_draws.shape[1]) == (800, 4, 800)
+
+
+def test_a_fits_last_retry_leaves_a_margin(medium, monkeypatch):
+    monkeypatch.setattr("occstan.inference.stopping._judge_all", lambda *_: 1.01)
+    monkeypatch.setattr("occstan.inference.chains.Health.diverges", False)
+    standard = replace(FIT_STANDARD, retries=1)
+    run = sample_to_standard(*medium, Sampler(draws=50), 1, standard=standard, most_draws=1000)
+    assert run.draws.shape[1] > 2 * 50
