@@ -30,7 +30,7 @@ from occstan.model.vectors import as_draws
 PROGRAMS = ("ssom", "msom", "hybrid", "general")
 # The first part of the draws shows what the coordinates missed, if it has enough of them.
 PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.15, 300
-# Iterations that find the step size again once the metric has changed.
+# Iterations that find the step size again, once the metric has changed or the pilot has diverged.
 RETUNING = 30
 # Stan's own are 150 iterations in all, for chains that start with no idea of the scales.
 WINDOWS = "init_buffer=25 window=45 term_buffer=30"
