@@ -17,7 +17,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from occstan.inference.stan import PROGRAMS
+from occstan.inference.launch import PROGRAMS
 from occstan.inference.toolchain import build, bundled
 from occstan.inference.toolchain.cmdstan import find_toolchain, for_make
 

@@ -20,8 +20,8 @@ from experiments.running import run_command, run_in_parallel, show
 from occstan.errors import InputError, SamplingError
 from occstan.files import write_csv
 from occstan.inference import engines
+from occstan.inference.launch import PROGRAMS
 from occstan.inference.sampler import STUDY_SAMPLERS
-from occstan.inference.stan import PROGRAMS
 from occstan.inference.stopping import STUDY_STANDARD, sample_to_standard
 from occstan.model.arrays import Array
 from occstan.model.dataset import Dataset

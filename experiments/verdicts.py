@@ -23,7 +23,7 @@ from experiments.running import run_command, show
 from occstan.errors import InputError
 from occstan.files import write_csv
 from occstan.inference import engines
-from occstan.inference.stan import PROGRAMS
+from occstan.inference.launch import PROGRAMS
 from occstan.progress import progress_bar
 from occstan.study.clock import cpu_seconds
 from occstan.study.workers import open_workers

@@ -30,7 +30,7 @@ from experiments.running import run_command, run_in_parallel, show
 from occstan.errors import InputError
 from occstan.files import atomic, write_csv
 from occstan.inference import engines
-from occstan.inference.stan import PROGRAMS
+from occstan.inference.launch import PROGRAMS
 
 PARTS = ("surveys", "sizes", "study", "commands", "build")
 STAN_STRATA, JAGS_STRATA = 20, 5

@@ -27,7 +27,7 @@ from experiments.running import run_command, show
 from occstan.errors import InputError
 from occstan.files import write_csv
 from occstan.inference import engines
-from occstan.inference.stan import PROGRAMS
+from occstan.inference.launch import PROGRAMS
 from occstan.spelling import as_flags, option
 from occstan.study.clock import cpu_seconds
 

@@ -17,7 +17,7 @@ def setup(
 ) -> None:
     """Build the models ahead of time, unless they came built, and print what is in use."""
     from occstan.inference import engines
-    from occstan.inference.stan import PROGRAMS
+    from occstan.inference.launch import PROGRAMS
     from occstan.inference.toolchain import bundled
     from occstan.inference.toolchain.build import program
     from occstan.inference.toolchain.cache import cache_folder

@@ -12,9 +12,9 @@ from occstan.crosscheck.saved import read_saved_effects, read_species_order
 from occstan.crosscheck.verdict import SamplerComparison
 from occstan.errors import InputError
 from occstan.inference import engines
+from occstan.inference.launch import program_name
 from occstan.inference.run import Run
 from occstan.inference.sampler import Sampler
-from occstan.inference.stan import program_name
 from occstan.inference.stopping import sample_to_standard
 from occstan.model.model import MODELS, Model
 from occstan.options import FitOptions, shows_options

@@ -18,12 +18,14 @@ class ChainEnds:
 
     Attributes:
         metric: the variance that was learnt for each coordinate, if any was.
+        steps: how many each path is to take, or None to leave that to NUTS.
     """
 
     data: dict[str, Any]
     positions: list[dict[str, Array]]
     step_size: float
     metric: Array | None = None
+    steps: int | None = None
 
 
 class Health(NamedTuple):

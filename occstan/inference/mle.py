@@ -8,7 +8,7 @@ import numpy as np
 
 from occstan.errors import SamplingError
 from occstan.inference.information import score_and_information
-from occstan.inference.stan import write_json
+from occstan.inference.launch import write_json
 from occstan.inference.stan_data import stan_data
 from occstan.inference.stan_output import read_output
 from occstan.inference.statistics import sufficient_statistics

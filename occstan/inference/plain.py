@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from occstan.inference.stan import program_name, write_json
+from occstan.inference.launch import program_name, write_json
 from occstan.inference.stan_data import stan_data
 from occstan.inference.toolchain.build import SOURCES, whole_program
 from occstan.model.dataset import Dataset

@@ -18,6 +18,9 @@ from occstan.model.arrays import Array, softplus
 
 # Steps down and up the intercept, and their length in the standard deviations that hold there.
 STEPS_DOWN, STEPS_UP, STEP = 5, 8, 0.8
+# Chains diverge where the community is wider than the ridges allow for, and seldom where it is
+# narrower. So the last walk has each sigma this many of its standard deviations higher.
+SIGMA_LIFT = 1.5
 # At 1, the sampler could not pass the wall.
 MOST_SKEW = 0.8
 # Where log(psi) is nearly straight, this keeps the bend from standing in for the slope.
@@ -82,7 +85,8 @@ def follow_ridges(
     """Walk the ridges, update the community from what they show, and walk them again."""
     better, pooled = rough, pooling.pooled
     for is_last in (False, True) if pooled.any() else (True,):
-        mu, precision = np.zeros(len(pooled)), pooling.sds(better.sigma_centre) ** -2.0
+        sds = pooling.sds(better.sigma_centre + is_last * SIGMA_LIFT * better.sigma_spread)
+        mu, precision = np.zeros(len(pooled)), sds**-2.0
         mu[pooled] = better.mu_centre
         start = (better.pull + mu * precision) / (better.information + precision)
         path = _walk(statistics, start, mu, precision)
@@ -136,6 +140,8 @@ def _ridges(path: Path, mean: Array, unit: Array) -> Ridges:
     """In `unit`s about the `mean`, as Stan's `mixed` is."""
     intercept = path.crest[..., :1]
     first = ndtri(np.clip(path.weight.cumsum(axis=1) - path.weight / 2, 1e-6, 1 - 1e-6))
+    # Chains diverge in the tails, so those count for more than their share.
+    path = path._replace(weight=softmax(np.log(path.weight + 1e-300) / 2, 1))
     far = np.hypot(first, 1)
     centre, scale, skew = path.regression([first, far], intercept)[..., 0]
     scale = np.maximum(scale, 0.1 / unit[:, 0])

@@ -1,53 +1,36 @@
-"""Sampling with the Stan programs.
+"""Sampling with the Stan programs: a pilot, and then the rest in the light of what it showed."""
 
-The executable is run directly: CmdStanPy's extra process and its three passes over each CSV
-would take longer than a study's fits do.
-"""
-
-import json
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from occstan import progress
-from occstan.errors import SamplingError
-from occstan.inference.chains import ChainEnds, Chains, Health
+from occstan.inference.approximation import FEW_SITES
+from occstan.inference.chains import ChainEnds, Chains
+from occstan.inference.launch import Launch
 from occstan.inference.sampler import DIGITS, Sampler, learns_scales, next_seed
-from occstan.inference.stan_data import is_general, stan_data
-from occstan.inference.stan_output import read_output
-from occstan.inference.toolchain.build import program
-from occstan.inference.toolchain.process import run_all, workspace
+from occstan.inference.stan_data import stan_data
 from occstan.inference.walls import with_walls
 from occstan.model.dataset import Dataset
 from occstan.model.model import Model
-from occstan.model.unlisted import counted
-from occstan.model.vectors import as_draws
 
-PROGRAMS = ("ssom", "msom", "hybrid", "general")
 # The first part of the draws shows what the coordinates missed, if it has enough of them.
 PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.15, 300
 # Iterations that find the step size again, once the metric has changed or the pilot has diverged.
 RETUNING = 30
-# Stan's own are 150 iterations in all, for chains that start with no idea of the scales.
-WINDOWS = "init_buffer=25 window=45 term_buffer=30"
 # The acceptance rate to go on with, if the pilot diverged.
 CAREFUL = 0.9
-# A path has 7 or 15 steps, and is doubled unless it has gone half way round, a little over pi.
-HALF_TURN, MOST_STRETCH = 3.6, 1.25
+# A path of length pi goes half way round a standard normal, which would leave its square as it was.
+# A learnt metric leaves correlations, and those make for longer ways round.
+PATH, LEARNT_PATH = 2.5, 3.0
+# If NUTS took longer paths than this, the coordinates are too poor to do without it.
+LONGEST_PILOT_PATH = 10
+# A fixed path is kept or lost whole, so its steps are shorter than those of NUTS.
+STEP_SHARE = 0.85
+LARGEST_VARIANCE = 4
 # The share of all the draws that shows a very wide community which the pilot did not reach.
 MISSED_TAIL = 0.005
 WIDENED = "The species may differ very widely, so the chains start again in other coordinates."
-# Standard deviations that the programs let take either sign.
-SIGNED = ("sigma", "own_sd", "shared_sd")
-ITERATION, REFRESH = re.compile(rb"Iteration: +(\d+)"), 50
-
-
-def program_name(model: Model) -> str:
-    return "general" if is_general(model) else model.name
 
 
 def sample(
@@ -62,8 +45,8 @@ def sample(
 ) -> Chains:
     """Run new chains, or carry on those that ended at `after`."""
     if after:
-        return _Launch(model, data, after.data, sampler, seed, cores, digits, after).run()
-    whole = _Launch(model, data, stan_data(model, data), sampler, seed, cores, digits)
+        return Launch(model, data, after.data, sampler, seed, cores, digits, after).run()
+    whole = Launch(model, data, stan_data(model, data), sampler, seed, cores, digits)
     first = round(PILOT_SHARE * sampler.draws)
     if first * sampler.chains < FEWEST_PILOT_DRAWS:
         return whole.run()
@@ -79,133 +62,33 @@ def sample(
     return _after_pilot(whole, replace(launch, values=walls).run())
 
 
-def _after_pilot(whole: "_Launch", pilot: Chains) -> Chains:
-    (ends,), sampler = pilot.ends, whole.sampler
-    rest = sampler.but(draws=sampler.draws - pilot.draws.shape[1], warmup=RETUNING)
-    retunes = learns_scales(whole.model) or pilot.health.diverges
-    if pilot.health.diverges:
-        rest = rest.but(adapt_delta=max(rest.adapt_delta, CAREFUL))
-    elif ends.data["A"] and sampler.adapt_delta <= Sampler().adapt_delta:
-        ends = replace(ends, step_size=_stretched(ends.step_size))
-    progress.advance(0, sampler.chains * RETUNING * retunes)
-    seed = next_seed(whole.seed, 2)
-    more = replace(whole, values=ends.data, sampler=rest, seed=seed, after=ends, retunes=retunes)
-    return pilot.followed_by(more.run())
+def _after_pilot(whole: Launch, pilot: Chains) -> Chains:
+    (ends,), health = pilot.ends, pilot.health
+    rest = whole.sampler.but(draws=whole.sampler.draws - pilot.draws.shape[1])
+    launch = replace(whole, values=ends.data, sampler=rest, seed=next_seed(whole.seed, 2))
+    path = ends.step_size * health.gradients / health.draws
+    if ends.metric is not None:
+        ends = replace(ends, metric=np.minimum(ends.metric, LARGEST_VARIANCE))
+    if health.diverges:
+        ends = _retuned(launch, ends, max(rest.adapt_delta, CAREFUL))
+    else:
+        if learns_scales(whole.model):
+            ends = _retuned(launch, ends, rest.adapt_delta)
+        is_bell = len(whole.data.occupancy) > FEW_SITES and not health.is_wide
+        if is_bell and path < LONGEST_PILOT_PATH and rest.adapt_delta <= Sampler().adapt_delta:
+            ends = _with_fixed_paths(ends, rest.max_depth)
+    return pilot.followed_by(replace(launch, after=ends).run())
 
 
-def _stretched(step: float) -> float:
-    """A slightly longer step, if that would spare most paths their last doubling."""
-    enough = (HALF_TURN / steps for steps in (7, 15))
-    return next((each for each in enough if step < each < MOST_STRETCH * step), step)
+def _retuned(launch: Launch, ends: ChainEnds, adapt_delta: float) -> ChainEnds:
+    """Stan shows where a warm-up ended only in the draws that follow it."""
+    sampler = launch.sampler.but(warmup=RETUNING, draws=2, thin=1, adapt_delta=adapt_delta)
+    progress.advance(0, sampler.iterations)
+    seed = next_seed(launch.seed, 0)
+    return replace(launch, sampler=sampler, seed=seed, after=ends, retunes=True).run().ends[0]
 
 
-def write_json(path: Path, values: dict[str, Any]) -> None:
-    path.write_text(json.dumps(values, default=lambda array: array.tolist()), encoding="ascii")
-
-
-@dataclass(frozen=True, eq=False)
-class _Launch:
-    """One run of the executable for each core.
-
-    Attributes:
-        learns: leave the draws' own variances as the metric to go on with.
-        retunes: find a new step size before going on from `after`.
-    """
-
-    model: Model
-    data: Dataset
-    values: dict[str, Any]
-    sampler: Sampler
-    seed: int
-    cores: int
-    digits: int
-    after: ChainEnds | None = None
-    learns: bool = False
-    retunes: bool = False
-
-    def run(self) -> Chains:
-        model, sampler, after = self.model, self.sampler, self.after
-        chains = np.arange(sampler.chains) + 1
-        # A chain's random numbers depend on its number, not on which process runs it.
-        batches = np.array_split(chains, min(self.cores, sampler.chains))
-        commands = [self._command(batch.tolist()) for batch in batches]
-        metric = after.metric if after else None
-        with workspace() as folder:
-            write_json(folder / "data.json", self.values)
-            # CmdStan would read a name that starts with a digit as a radius for random starts.
-            for chain, position in enumerate(after.positions if after else [], 1):
-                write_json(folder / f"chain{chain}.json", position)
-            if metric is not None:
-                write_json(folder / "metric.json", {"inv_metric": metric})
-            logs = run_all(
-                commands,
-                folder,
-                cores=self.cores,
-                timeout=sampler.timeout,
-                follow=_count_iterations,
-            )
-            for log in logs:
-                # CmdStan gives up at this point with no error code.
-                if failure := log.partition("Exception initializing step size.")[2].strip():
-                    raise SamplingError(f"Stan found no step size: {failure}")
-            paths = [folder / f"chain{chain}.csv" for chain in chains]
-            output, positions, raw = read_output(paths, sampler.draws, self.learns)
-            learnt = [json.loads(path.read_bytes()) for path in folder.glob("chain*_metric.json")]
-
-        if self.learns:
-            # Within chains, since they may differ in the sign of a standard deviation.
-            metric = np.mean([each.var(axis=0) for each in raw], axis=0)
-        elif learnt:
-            metric = np.sort([each["inv_metric"] for each in learnt], axis=0).mean(axis=0)
-        output |= {name: np.abs(output[name]) for name in SIGNED if name in output}
-        if model.communities:
-            output |= {name: output[name][:, :, None] for name in ("mu", "sigma")}
-        elif model.random:
-            output["lone_sd"] = output.pop("own_sd")
-        step_size = float(np.median(output["stepsize__"][:, -1]))
-        health = Health.of(output, sampler.max_depth, bool(self.values["W"]))
-        ends = ChainEnds(self.values, positions, step_size, metric)
-        draws = as_draws(model, output)
-        if model.extras:
-            draws = counted(model, self.data, draws, output["member_logit"], self.seed)
-        return Chains(draws, health, (ends,))
-
-    def _command(self, chains: list[int]) -> list[str]:
-        def files(suffix: str) -> str:
-            return ",".join(f"chain{chain}{suffix}" for chain in chains)
-
-        # The coefficients' coordinates are already scaled, and a metric learnt in so short a
-        # warm-up is worse than none. A larger t0 damps the first changes of the step size.
-        sampler, after = self.sampler, self.after
-        warmup = f"num_warmup={sampler.warmup} adapt delta={sampler.adapt_delta} t0=40"
-        metric, step, init = "unit_e", 0.3, "1"
-        if after:
-            # With the whole of warm-up as its last stage, Stan leaves the metric as it is.
-            again = f"{warmup} init_buffer=0 window=0 term_buffer={sampler.warmup}"
-            warmup = again if self.retunes else "num_warmup=0 adapt engaged=0"
-            metric = metric if after.metric is None else "diag_e metric_file=metric.json"
-            step, init = after.step_size, files(".json")
-        elif learns_scales(self.model):
-            metric, warmup = "diag_e", f"{warmup} {WINDOWS} save_metric=1"
-        arguments = f"""
-            sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}
-                thin={sampler.thin} {warmup}
-                algorithm=hmc engine=nuts max_depth={sampler.max_depth}
-                metric={metric} stepsize={step:.5g}
-            id={chains[0]} data file=data.json init={init} random seed={self.seed}
-            output file={files(".csv")} sig_figs={self.digits}
-                refresh={REFRESH * progress.is_watched()}
-        """
-        return [str(program(program_name(self.model))), *arguments.split()]
-
-
-def _count_iterations(lines: Iterable[bytes]) -> Iterator[bytes]:
-    """A process runs its chains in turn, and counts each from 1."""
-    last = 0
-    for line in lines:
-        if found := ITERATION.search(line):
-            reached = int(found[1])
-            progress.advance(reached - last * (reached > last))
-            last = reached
-        else:
-            yield line
+def _with_fixed_paths(ends: ChainEnds, max_depth: int) -> ChainEnds:
+    """NUTS follows a path both ways and ends half way along, so it takes twice the steps."""
+    path, step = PATH if ends.metric is None else LEARNT_PATH, STEP_SHARE * ends.step_size
+    return replace(ends, step_size=step, steps=min(max(round(path / step), 2), 2**max_depth))

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 from occstan import __version__, progress
 from occstan.inference import engines
+from occstan.inference.launch import program_name
 from occstan.inference.sampler import Sampler
-from occstan.inference.stan import program_name
 from occstan.inference.stopping import sample_to_standard
 from occstan.inference.toolchain.process import side_by_side
 from occstan.model.building import with_treatment_in_detection

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from occstan.errors import SamplingError
 from occstan.inference.diagnostics import gelman_rubin
+from occstan.inference.launch import program_name
 from occstan.inference.run import Run
 from occstan.inference.sampler import Sampler
-from occstan.inference.stan import program_name
 from occstan.inference.stopping import STUDY_STANDARD, sample_to_standard
 from occstan.inference.summary import summarise
 from occstan.model.arrays import Array

@@ -17,8 +17,8 @@ from scipy.linalg import null_space
 
 from occstan.inference import stan_data as stan_data_module
 from occstan.inference.information import score_and_information
+from occstan.inference.launch import program_name, write_json
 from occstan.inference.plain import plain_data
-from occstan.inference.stan import program_name, write_json
 from occstan.inference.stan_data import stan_data
 from occstan.inference.statistics import sufficient_statistics
 from occstan.inference.toolchain.build import SOURCES, build_file, program

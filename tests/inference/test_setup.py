@@ -17,7 +17,7 @@ import psutil
 import pytest
 
 from occstan.errors import InputError, OccstanError, SamplingError, SetupError
-from occstan.inference.stan import PROGRAMS
+from occstan.inference.launch import PROGRAMS
 from occstan.inference.toolchain import build, conda
 from occstan.inference.toolchain.build import SOURCES, build_file, whole_program
 from occstan.inference.toolchain.cache import cached
