@@ -48,4 +48,7 @@ def blurred(model: Model, approximation: Approximation) -> Approximation:
         variance[process_columns(model, submodel.process)] = len(submodel.random) * sd**2
     growth = np.sqrt(1 + BLUR * variance)
     information, pull = approximation.information / growth**2, approximation.pull / growth
-    return replace(approximation, information=information, pull=pull)
+    # They also loosen the ties between coefficients.
+    loosening = 0.5 * bool(model.random)
+    mixing = (1 - loosening) * approximation.mixing + loosening * np.eye(len(growth))
+    return replace(approximation, information=information, pull=pull, mixing=mixing)

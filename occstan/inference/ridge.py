@@ -141,7 +141,8 @@ def _ridges(path: Path, mean: Array, unit: Array) -> Ridges:
     intercept = path.crest[..., :1]
     first = ndtri(np.clip(path.weight.cumsum(axis=1) - path.weight / 2, 1e-6, 1 - 1e-6))
     # Chains diverge in the tails, so those count for more than their share.
-    path = path._replace(weight=softmax(np.log(path.weight + 1e-300) / 2, 1))
+    weight = np.sqrt(path.weight)
+    path = path._replace(weight=weight / weight.sum(axis=1, keepdims=True))
     far = np.hypot(first, 1)
     centre, scale, skew = path.regression([first, far], intercept)[..., 0]
     scale = np.maximum(scale, 0.1 / unit[:, 0])

@@ -15,7 +15,7 @@ from occstan.model.dataset import Dataset
 from occstan.model.model import Model
 
 # The first part of the draws shows what the coordinates missed, if it has enough of them.
-PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.15, 300
+PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.1, 160
 # Iterations that find the step size again, once the metric has changed or the pilot has diverged.
 RETUNING = 30
 # The acceptance rate to go on with, if the pilot diverged.
@@ -27,6 +27,7 @@ PATH, LEARNT_PATH = 2.5, 3.0
 LONGEST_PILOT_PATH = 10
 # A fixed path is kept or lost whole, so its steps are shorter than those of NUTS.
 STEP_SHARE = 0.85
+# A standard deviation that changes sign has a large variance, though its steps must stay short.
 LARGEST_VARIANCE = 4
 # The share of all the draws that shows a very wide community which the pilot did not reach.
 MISSED_TAIL = 0.005
@@ -63,20 +64,16 @@ def sample(
 
 
 def _after_pilot(whole: Launch, pilot: Chains) -> Chains:
-    (ends,), health = pilot.ends, pilot.health
-    rest = whole.sampler.but(draws=whole.sampler.draws - pilot.draws.shape[1])
+    (ends,), rest = pilot.ends, whole.sampler.but(draws=whole.sampler.draws - pilot.draws.shape[1])
     launch = replace(whole, values=ends.data, sampler=rest, seed=next_seed(whole.seed, 2))
-    path = ends.step_size * health.gradients / health.draws
     if ends.metric is not None:
         ends = replace(ends, metric=np.minimum(ends.metric, LARGEST_VARIANCE))
-    if health.diverges:
+    if pilot.health.diverges:
         ends = _retuned(launch, ends, max(rest.adapt_delta, CAREFUL))
-    else:
-        if learns_scales(whole.model):
-            ends = _retuned(launch, ends, rest.adapt_delta)
-        is_bell = len(whole.data.occupancy) > FEW_SITES and not health.is_wide
-        if is_bell and path < LONGEST_PILOT_PATH and rest.adapt_delta <= Sampler().adapt_delta:
-            ends = _with_fixed_paths(ends, rest.max_depth)
+    elif learns_scales(whole.model):
+        ends = _retuned(launch, ends, rest.adapt_delta)
+    if _needs_no_nuts(whole, pilot):
+        ends = _with_fixed_paths(ends, rest.max_depth)
     return pilot.followed_by(replace(launch, after=ends).run())
 
 
@@ -86,6 +83,17 @@ def _retuned(launch: Launch, ends: ChainEnds, adapt_delta: float) -> ChainEnds:
     progress.advance(0, sampler.iterations)
     seed = next_seed(launch.seed, 0)
     return replace(launch, sampler=sampler, seed=seed, after=ends, retunes=True).run().ends[0]
+
+
+def _needs_no_nuts(whole: Launch, pilot: Chains) -> bool:
+    """Whether the posterior is near a standard normal, and no extra care was asked for."""
+    health = pilot.health
+    return (
+        len(whole.data.occupancy) > FEW_SITES
+        and not (health.diverges or health.is_wide)
+        and pilot.ends[0].step_size * health.gradients / health.draws < LONGEST_PILOT_PATH
+        and whole.sampler.adapt_delta <= Sampler().adapt_delta
+    )
 
 
 def _with_fixed_paths(ends: ChainEnds, max_depth: int) -> ChainEnds:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from occstan.model.arrays import Array
 
@@ -35,19 +36,20 @@ def read_output(paths: list[Path], draws: int, all_raw: bool, dtype: type = np.f
             columns = np.array(header.decode().split(","))
             is_raw = np.strings.find(columns, "raw.") >= 0
             values: Array = np.empty((len(paths), draws, (~is_raw).sum()), dtype=dtype)
-        table = _numbers(rows, dtype)
-        values[chain] = table[:, ~is_raw]
-        raw.append(table[0 if all_raw else -1 :, is_raw].astype(float))
+        values[chain] = _numbers(rows, ~is_raw, dtype)
+        raw.append(_numbers(rows if all_raw else rows[-1:], is_raw, float))
     positions = [_by_name(columns[is_raw], each[-1]) for each in raw]
     return Output(_by_name(columns[~is_raw], values), positions, raw)
 
 
-def _numbers(rows: list[bytes], dtype: type) -> Array:
-    """Arrow reads them in under half of NumPy's time."""
-    step, kind = 1 + BLOCK_BYTES // len(rows[0]), pa.from_numpy_dtype(dtype)
-    blocks = (pa.array(rows[start : start + step]) for start in range(0, len(rows), step))
-    cells = [pc.split_pattern(block, ",").values.cast(kind) for block in blocks]
-    return np.concatenate(cells).reshape(len(rows), -1)
+def _numbers(rows: list[bytes], wanted: NDArray[np.bool_], dtype: type) -> Array:
+    """Of the `wanted` columns. Arrow reads them in under half of NumPy's time."""
+    step, parts = 1 + BLOCK_BYTES // len(rows[0]), []
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        cells = pc.split_pattern(pa.array(block), ",").values.filter(np.tile(wanted, len(block)))
+        parts.append(cells.cast(pa.from_numpy_dtype(dtype)))
+    return np.concatenate(parts).reshape(len(rows), -1)
 
 
 def _by_name(columns: Array, values: Array) -> dict[str, Array]:

@@ -5,6 +5,8 @@ import warnings
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
+from threadpoolctl import threadpool_limits
+
 from occstan import __version__, progress
 from occstan.inference import engines
 from occstan.inference.launch import program_name
@@ -112,7 +114,9 @@ def sample_all(jobs: list[Sampling]) -> list[Fit]:
     first = jobs[0].plan
     logger.info("%s", describe(first.base, first.survey))
     engines.prepare(first.sampler.engine, [program_name(job.model) for job in jobs])
-    with progress.watching("Iterations", sum(j.iterations for j in jobs), first.shows_progress):
+    total = sum(job.iterations for job in jobs)
+    # BLAS's idle threads would spin on the cores that the chains need.
+    with progress.watching("Iterations", total, first.shows_progress), threadpool_limits(1):
         # Cores that one model's chains would leave idle go to the other models.
         fits = side_by_side(Sampling.sample, jobs, first.cores // first.sampler.chains)
     for fit in fits:

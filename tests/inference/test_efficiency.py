@@ -75,13 +75,6 @@ def test_gradients_are_counted_over_chains_groups_and_further_runs(reference):
     )
 
 
-@pytest.mark.parametrize(
-    ("step", "taken"), [(0.1, 0.1), (0.22, 0.24), (0.3, 0.3), (0.45, 3.6 / 7), (0.6, 0.6)]
-)
-def test_a_step_is_stretched_only_where_a_little_would_halve_its_paths(step, taken):
-    assert stan._stretched(step) == pytest.approx(taken)
-
-
 @pytest.mark.sampling
 def test_a_pilot_that_diverges_is_followed_by_smaller_steps(reference, seed, monkeypatch):
     def step():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from occstan.errors import SamplingError
-from occstan.inference import stan
+from occstan.inference import launch
 from occstan.inference.chains import Chains
 from occstan.inference.engines import sample
 from occstan.inference.run import Run
@@ -146,7 +146,7 @@ def test_a_fit_that_falls_short_carries_on_and_keeps_its_number_of_draws(medium,
 
 def test_stans_silent_failure_to_start_is_told_in_its_own_words(medium, monkeypatch):
     log = "Exception initializing step size.\nPosterior is improper. Please check your model.\n"
-    monkeypatch.setattr(stan, "run_all", lambda *_, **__: [log])
+    monkeypatch.setattr(launch, "run_all", lambda *_, **__: [log])
     with pytest.raises(SamplingError, match="no step size: Posterior is improper"):
         sample(*medium, Sampler(), 1)
 
