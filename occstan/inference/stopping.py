@@ -55,7 +55,7 @@ STRAGGLERS = 0.1
 # A fit has few retries, so none is spent on a trifle, and the last leaves a margin.
 LEAST_SHORTFALL, LAST_MARGIN, MOST_GROWTH = 1.2, 2, 4
 BRISK_DEPTH, BOLDNESS = 4, 1.5
-# Printing draws is a fifth of a study's time, and it keeps only their summaries.
+# Printing draws is a quarter of a study's time, and it keeps only their summaries.
 STUDY_DIGITS = 4
 
 # A judge says roughly how many times longer the chains need to be. Given that, and how many times
