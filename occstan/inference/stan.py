@@ -16,6 +16,8 @@ from occstan.model.model import Model
 
 # The first part of the draws shows what the coordinates missed, if it has enough of them.
 PILOT_SHARE, FEWEST_PILOT_DRAWS = 0.1, 160
+# With few sites, it must be long enough to come upon the tail of a very wide community.
+SPARSE_PILOT_SHARE = 0.15
 # Iterations that find the step size again, once the metric has changed or the pilot has diverged.
 RETUNING = 30
 # The acceptance rate to go on with, if the pilot diverged.
@@ -48,7 +50,7 @@ def sample(
     if after:
         return Launch(model, data, after.data, sampler, seed, cores, digits, after).run()
     whole = Launch(model, data, stan_data(model, data), sampler, seed, cores, digits)
-    first = round(PILOT_SHARE * sampler.draws)
+    first = round((SPARSE_PILOT_SHARE if _has_few_sites(data) else PILOT_SHARE) * sampler.draws)
     if first * sampler.chains < FEWEST_PILOT_DRAWS:
         return whole.run()
 
@@ -61,6 +63,10 @@ def sample(
         return chains
     progress.go_on(sampler.but(draws=chains.draws.shape[1]).iterations, WIDENED)
     return _after_pilot(whole, replace(launch, values=walls).run())
+
+
+def _has_few_sites(data: Dataset) -> bool:
+    return len(data.occupancy) <= FEW_SITES
 
 
 def _after_pilot(whole: Launch, pilot: Chains) -> Chains:
@@ -89,7 +95,7 @@ def _needs_no_nuts(whole: Launch, pilot: Chains) -> bool:
     """Whether the posterior is near a standard normal, and no extra care was asked for."""
     health = pilot.health
     return (
-        len(whole.data.occupancy) > FEW_SITES
+        not _has_few_sites(whole.data)
         and not (health.diverges or health.is_wide)
         and pilot.ends[0].step_size * health.gradients / health.draws < LONGEST_PILOT_PATH
         and whole.sampler.adapt_delta <= Sampler().adapt_delta
