@@ -25,6 +25,8 @@ CAREFUL = 0.9
 # A path of length pi goes half way round a standard normal, which would leave its square as it was.
 # A learnt metric leaves correlations, and those make for longer ways round.
 PATH, LEARNT_PATH = 2.5, 3.0
+# A short run has no draws to spare for its spreads, which mix best at about a quarter turn.
+SHORT_RUN, SHORT_RUN_SHARE = 4000, 0.72
 # If NUTS took longer paths than this, the coordinates are too poor to do without it.
 LONGEST_PILOT_PATH = 10
 # A fixed path is kept or lost whole, so its steps are shorter than those of NUTS.
@@ -79,7 +81,7 @@ def _after_pilot(whole: Launch, pilot: Chains) -> Chains:
     elif learns_scales(whole.model):
         ends = _retuned(launch, ends, rest.adapt_delta)
     if _needs_no_nuts(whole, pilot):
-        ends = _with_fixed_paths(ends, rest.max_depth)
+        ends = _with_fixed_paths(ends, whole.sampler)
     return pilot.followed_by(replace(launch, after=ends).run())
 
 
@@ -102,7 +104,10 @@ def _needs_no_nuts(whole: Launch, pilot: Chains) -> bool:
     )
 
 
-def _with_fixed_paths(ends: ChainEnds, max_depth: int) -> ChainEnds:
+def _with_fixed_paths(ends: ChainEnds, sampler: Sampler) -> ChainEnds:
     """NUTS follows a path both ways and ends half way along, so it takes twice the steps."""
     path, step = PATH if ends.metric is None else LEARNT_PATH, STEP_SHARE * ends.step_size
-    return replace(ends, step_size=step, steps=min(max(round(path / step), 2), 2**max_depth))
+    if sampler.chains * sampler.draws < SHORT_RUN:
+        path *= SHORT_RUN_SHARE
+    steps = min(max(round(path / step), 2), 2**sampler.max_depth)
+    return replace(ends, step_size=step, steps=steps)
