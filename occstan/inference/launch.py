@@ -47,7 +47,7 @@ def write_json(path: Path, values: dict[str, Any]) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Launch:
-    """One run of the executable for each core.
+    """One run of the executable for each core or, with fixed paths, for each chain.
 
     Attributes:
         learns: leave the draws' own variances as the metric to go on with.

@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from occstan import progress
-from occstan.inference.approximation import FEW_SITES
 from occstan.inference.chains import ChainEnds, Chains
 from occstan.inference.launch import Launch
 from occstan.inference.sampler import DIGITS, Sampler, learns_scales, next_seed
-from occstan.inference.stan_data import stan_data
+from occstan.inference.stan_data import has_few_sites, stan_data
 from occstan.inference.walls import with_walls
 from occstan.model.dataset import Dataset
 from occstan.model.model import Model
@@ -52,7 +51,7 @@ def sample(
     if after:
         return Launch(model, data, after.data, sampler, seed, cores, digits, after).run()
     whole = Launch(model, data, stan_data(model, data), sampler, seed, cores, digits)
-    first = round((SPARSE_PILOT_SHARE if _has_few_sites(data) else PILOT_SHARE) * sampler.draws)
+    first = round((SPARSE_PILOT_SHARE if has_few_sites(data) else PILOT_SHARE) * sampler.draws)
     if first * sampler.chains < FEWEST_PILOT_DRAWS:
         return whole.run()
 
@@ -65,10 +64,6 @@ def sample(
         return chains
     progress.go_on(sampler.but(draws=chains.draws.shape[1]).iterations, WIDENED)
     return _after_pilot(whole, replace(launch, values=walls).run())
-
-
-def _has_few_sites(data: Dataset) -> bool:
-    return len(data.occupancy) <= FEW_SITES
 
 
 def _after_pilot(whole: Launch, pilot: Chains) -> Chains:
@@ -97,7 +92,7 @@ def _needs_no_nuts(whole: Launch, pilot: Chains) -> bool:
     """Whether the posterior is near a standard normal, and no extra care was asked for."""
     health = pilot.health
     return (
-        not _has_few_sites(whole.data)
+        not has_few_sites(whole.data)
         and not (health.diverges or health.is_wide)
         and pilot.ends[0].step_size * health.gradients / health.draws < LONGEST_PILOT_PATH
         and whole.sampler.adapt_delta <= Sampler().adapt_delta

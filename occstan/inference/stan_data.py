@@ -41,7 +41,7 @@ def stan_data(model: Model, data: Dataset, ridges: bool = True) -> dict[str, Any
     values |= _by_unit(units, statistics, largest) | _priors(pooling)
 
     approximation, own = approximate(listed, pooling), Ridges.none(model.species, size)
-    is_costly = len(data.occupancy) > FEW_SITES and cost > RIDGE_COST * size**2
+    is_costly = not has_few_sites(data) and cost > RIDGE_COST * size**2
     if ridges and is_costly and not model.random:  # Random effects would move the ridges.
         approximation, own = follow_ridges(listed, approximation, pooling)
     if is_general(model):
@@ -51,6 +51,10 @@ def stan_data(model: Model, data: Dataset, ridges: bool = True) -> dict[str, Any
         approximation = _padded(blurred(model, approximation), model.extras)
         own = own.with_extras(model.extras)
     return values | vars(approximation) | vars(own) | {"A": len(own.across)} | NO_WALLS
+
+
+def has_few_sites(data: Dataset) -> bool:
+    return len(data.occupancy) <= FEW_SITES
 
 
 def is_general(model: Model) -> bool:

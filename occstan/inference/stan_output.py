@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from occstan.model.arrays import Array
+from occstan.model.arrays import Array, chunks
 
 BLOCK_BYTES = 2**22
 
@@ -44,9 +44,9 @@ def read_output(paths: list[Path], draws: int, all_raw: bool, dtype: type = np.f
 
 def _numbers(rows: list[bytes], wanted: NDArray[np.bool_], dtype: type) -> Array:
     """Of the `wanted` columns. Arrow reads them in under half of NumPy's time."""
-    step, parts = 1 + BLOCK_BYTES // len(rows[0]), []
-    for start in range(0, len(rows), step):
-        block = rows[start : start + step]
+    parts = []
+    for some in chunks(len(rows), len(rows[0]), BLOCK_BYTES):
+        block = rows[some]
         cells = pc.split_pattern(pa.array(block), ",").values.filter(np.tile(wanted, len(block)))
         parts.append(cells.cast(pa.from_numpy_dtype(dtype)))
     return np.concatenate(parts).reshape(len(rows), -1)
