@@ -1,11 +1,14 @@
 """One metric by sites and visits, with a panel for each scenario."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
 from occstan.report.figures.study.panels import each_panel, hide_inner_axes, make_grid, settle
 from occstan.report.figures.style import FAINT, INK, MODEL_COLOURS, style
@@ -49,7 +52,7 @@ def plot_heatmaps(
             shown = np.arange(0, len(labels) * axis.get_visible(), 1 + (len(labels) - 1) // most)
             axis.set_ticks(shown + 0.5, [str(labels[each]) for each in shown])
         ax.set_ylim(len(visits), 0)
-        ax.set(xlabel="Sites", ylabel="Visits")
+        _name_axes(ax, len(str(visits[0])))
         ax.tick_params(length=0, labelrotation=0)
         ax.spines[:].set(visible=True, color=FAINT)
         if np.less_equal(shape, MOST_LABELLED).all():
@@ -62,6 +65,14 @@ def plot_heatmaps(
     bar.ax.spines[:].set_visible(False)
     figure.supxlabel(note, fontsize=8)
     return settle(figure)
+
+
+def _name_axes(ax: Axes, digits: int) -> None:
+    """At set distances, in points: Matplotlib would measure the ticks again at each drawing."""
+    ax.set(xlabel="Sites", ylabel="Visits")
+    away = partial(offset_copy, ax.transAxes, ax.get_figure(root=True), units="points")
+    ax.xaxis.set_label_coords(0.5, 0, away(y=-17))
+    ax.yaxis.set_label_coords(0, 0.5, away(x=-8 - 6 * digits))
 
 
 def _label(

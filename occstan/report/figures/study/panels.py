@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from occstan.report.figures.style import GREY, Picture
+from occstan.report.figures.style import FAINT, GREY, Picture
 
 LEAST_WIDTH, LEAST_HEIGHT = 6.5, 3.4
 
@@ -57,6 +58,21 @@ def hide_inner_axes(ax: Axes) -> None:
     if spec := ax.get_subplotspec():
         ax.xaxis.set_visible(spec.is_last_row())
         ax.yaxis.set_visible(spec.is_first_col())
+
+
+def rule_heights(figure: Figure) -> None:
+    """Grid lines for panels that are drawn. Those beside a labelled panel then need no ticks."""
+    for ax in figure.axes:
+        if ax.yaxis.get_tick_params()["labelleft"]:
+            low, high = ax.get_ylim()
+            heights = [each for each in ax.get_yticks() if low <= each <= high]
+            ax.set_yticks(heights)
+            ax.yaxis.set_label_coords(0, 0.5)  # or it would measure the ticks to place no label
+        else:
+            ax.yaxis.set_visible(False)
+        rules = [[(0, each), (1, each)] for each in heights]
+        look: dict = {"transform": ax.get_yaxis_transform(), "linewidths": 0.8, "zorder": 0.5}
+        ax.add_collection(LineCollection(rules, colors=FAINT, **look), autolim=False)
 
 
 def say_empty(ax: Axes, text: str = "no data") -> None:
