@@ -64,7 +64,8 @@ def quantiles(ordered: Array, levels: list[float]) -> Array:
 def _split(draws: Array) -> Array:
     """Quantity x half-chain x draw."""
     half = draws.shape[1] // 2
-    by_quantity = draws.transpose(2, 0, 1)
+    # Sorts, sums and transforms are all quicker along rows that lie together in memory.
+    by_quantity = np.ascontiguousarray(draws.transpose(2, 0, 1))
     return np.concatenate([by_quantity[..., :half], by_quantity[..., -half:]], axis=1)
 
 

@@ -1,4 +1,4 @@
-"""Reading the CSV files that CmdStan's sampler writes."""
+"""Reading the CSV files that CmdStan's sampler writes, in half of the time that NumPy takes."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from occstan.model.arrays import Array, chunks
 
@@ -34,21 +33,24 @@ def read_output(paths: list[Path], draws: int, all_raw: bool, dtype: type = np.f
             raise OSError("Stan's output was cut short")
         if chain == 0:
             columns = np.array(header.decode().split(","))
+            # The raw parameters lie between the sampler's own columns and the rest.
             is_raw = np.strings.find(columns, "raw.") >= 0
+            start, stop = np.flatnonzero(is_raw)[[0, -1]] + [0, 1]
             values: Array = np.empty((len(paths), draws, (~is_raw).sum()), dtype=dtype)
-        values[chain] = _numbers(rows, ~is_raw, dtype)
-        raw.append(_numbers(rows if all_raw else rows[-1:], is_raw, float))
+        values[chain, :, :start] = _numbers(rows, start, dtype)
+        values[chain, :, start:] = _numbers(rows, stop - len(columns), dtype)
+        raw.append(_numbers(rows if all_raw else rows[-1:], stop, float)[:, start:])
     positions = [_by_name(columns[is_raw], each[-1]) for each in raw]
     return Output(_by_name(columns[~is_raw], values), positions, raw)
 
 
-def _numbers(rows: list[bytes], wanted: NDArray[np.bool_], dtype: type) -> Array:
-    """Of the `wanted` columns. Arrow reads them in under half of NumPy's time."""
-    parts = []
+def _numbers(rows: list[bytes], count: int, dtype: type) -> Array:
+    """The first `count` of each row or, if that is negative, the last. The rest is left uncut."""
+    wanted, parts = np.roll([True] * abs(count) + [False], int(count < 0)), []
     for some in chunks(len(rows), len(rows[0]), BLOCK_BYTES):
-        block = rows[some]
-        cells = pc.split_pattern(pa.array(block), ",").values.filter(np.tile(wanted, len(block)))
-        parts.append(cells.cast(pa.from_numpy_dtype(dtype)))
+        block = pa.array(rows[some], pa.binary())
+        cells = pc.split_pattern(block, ",", max_splits=abs(count), reverse=count < 0).values
+        parts.append(cells.filter(np.tile(wanted, len(block))).cast(pa.from_numpy_dtype(dtype)))
     return np.concatenate(parts).reshape(len(rows), -1)
 
 
