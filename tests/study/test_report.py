@@ -78,6 +78,19 @@ def test_a_line_breaks_at_a_cell_with_no_data(with_a_gap):
     np.testing.assert_array_equal(ax.lines[0].get_ydata(), [0.1, np.nan, -0.3])
 
 
+@pytest.mark.parametrize("by", ["all", "row", "col"])
+def test_every_panel_is_ruled_at_the_heights_that_its_labels_give(with_a_gap, by):
+    scales = {("a", "x"): 1, ("a", "y"): 3, ("b", "x"): 50, ("b", "y"): 700}
+    panels = [with_a_gap.assign(row=r, column=c, upper=top) for (r, c), top in scales.items()]
+    axes = plot_lines(pd.concat(panels), "", "", "", by=by).axes
+    for number, ax in enumerate(axes):
+        labelled = ax if by == "col" else axes[number // 2 * 2]
+        labels = [x.get_text().replace("\N{MINUS SIGN}", "-") for x in labelled.get_yticklabels()]
+        heights = [start[1] for start, _ in ax.collections[-1].get_segments()]
+        assert labelled.yaxis.get_visible() and len(labels) > 1
+        assert heights == pytest.approx([float(label) for label in labels])
+
+
 def test_figure_6_is_ssom_minus_msom(unbroken):
     rmse = unbroken.summary.query("metric == 'rmse' and subset == 'all'")
     rmse = rmse.pivot(index="sites", columns="model", values="value")

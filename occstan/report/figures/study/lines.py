@@ -6,7 +6,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from occstan.report.figures.study.panels import each_panel, make_grid, rule_heights, say_empty, settle
+from occstan.report.figures.study.panels import (
+    each_panel,
+    make_grid,
+    rule_heights,
+    say_empty,
+    settle,
+)
 from occstan.report.figures.style import (
     GREY,
     INK,
