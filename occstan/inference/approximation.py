@@ -27,6 +27,7 @@ FARTHEST_PEAK = 4.0
 # away past its largest design.
 FEW_SITES = 40
 WEAK_INFORMATION = 3.0  # is halved; much more than this is left nearly whole
+UNPOOLED_DOUBT = 1.0  # halves it, at any strength, where no community holds a coefficient in
 MU_WIDENING = 0.7
 SIGMA_WIDENING = 0.2
 SIGMA_LIFT = 1.0  # in standard deviations
@@ -113,7 +114,8 @@ def approximate(statistics: Statistics, pooling: Pooling) -> Approximation:
 
     spread = np.sqrt(variance)
     correlation = (covariance / spread[:, :, None] / spread[:, None, :]).mean(axis=0)
-    trust = np.where(pooled, information / (information + sparse * WEAK_INFORMATION), 1)
+    trust = information / (information + sparse * WEAK_INFORMATION)
+    trust = np.where(pooled, trust, 1 / (1 + sparse * UNPOOLED_DOUBT))
     return Approximation(
         information=trust * information,
         pull=trust * pull,

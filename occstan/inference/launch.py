@@ -30,6 +30,9 @@ from occstan.model.vectors import as_draws
 PROGRAMS = ("ssom", "msom", "hybrid", "general")
 # Stan's own are 150 iterations in all, for chains that start with no idea of the scales.
 WINDOWS = "init_buffer=25 window=45 term_buffer=30"
+# Stan draws the step size towards ten times its first one, and `gamma` says how firmly. A warm-up
+# that is shorter than this has no time to search, so it is held near the step that usually suits.
+SEARCHING_WARMUP, USUAL_STEP = 20, 0.35
 # Paths of a fixed number of steps vary this much in length, so that none always comes full circle.
 JITTER = 0.3
 # Standard deviations that the programs let take either sign.
@@ -136,6 +139,8 @@ class Launch:
                 engine = f"static int_time={(after.steps + 0.5) * step} stepsize_jitter={JITTER}"
         elif learns_scales(self.model):
             metric, warmup = "diag_e", f"{warmup} {WINDOWS} save_metric=1"
+        elif sampler.warmup < SEARCHING_WARMUP:
+            step, warmup = USUAL_STEP / 10, f"{warmup} gamma=0.15"
         arguments = f"""
             sample num_chains={len(chains)} num_samples={sampler.draws * sampler.thin}
                 thin={sampler.thin} {warmup}

@@ -90,7 +90,11 @@ def sample_to_standard(
     digits = DIGITS if standard.strict else STUDY_DIGITS
     draw = partial(sample, model, data, cores=cores, digits=digits)
     run = judged(draw(paced(sampler), seed))
-    stages: list[tuple[Judge, Remedy]] = [(_judge_effects, _lengthen), (_judge_community, _thin)]
+    stages: list[tuple[Judge, Remedy]] = [
+        (_judge_effects, _lengthen),
+        (_judge_community, _thin),
+        (_judge_thinned_effects, _lengthen),
+    ]
     if standard.strict:
         stages = [(_judge_all, partial(_restart_or_go_on, most_draws))]
     most_iterations = standard.longest * sampler.draws * sampler.thin
@@ -111,9 +115,10 @@ def sample_to_standard(
 
 
 def briskly(sampler: Sampler) -> Sampler:
-    """For a study, whose effects gain little from long paths or small steps."""
+    """For a study, whose effects gain little from long paths, small steps or a long warm-up."""
     bolder = max(1 - BOLDNESS * (1 - sampler.adapt_delta), 0.1)
-    return sampler.but(max_depth=min(sampler.max_depth, BRISK_DEPTH), adapt_delta=bolder)
+    depth = min(sampler.max_depth, BRISK_DEPTH)
+    return sampler.but(warmup=sampler.warmup // 2, max_depth=depth, adapt_delta=bolder)
 
 
 def _can_refresh(model: Model, chains: Chains) -> bool:
@@ -143,6 +148,11 @@ def _judge_community(run: Run, standard: Standard) -> float:
     """Effects mix well even while the chains are still climbing to a very wide community."""
     summary = run.community_summary[1]
     return standard.community_ess / summary["ess_bulk"].min() if summary else 0
+
+
+def _judge_thinned_effects(run: Run, standard: Standard) -> float:
+    """Draws that swing from side to side are worth less once every other one is dropped."""
+    return _judge_effects(run, standard) if run.sampler.thin > 1 else 0
 
 
 def _judge_all(run: Run, standard: Standard) -> float:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from occstan.errors import SamplingError
-from occstan.inference import launch
+from occstan.inference import launch, stopping
 from occstan.inference.chains import Chains
 from occstan.inference.engines import sample
 from occstan.inference.run import Run
@@ -91,6 +92,28 @@ def test_chains_with_room_go_on_until_a_wide_community_has_mixed_too(wide, seed)
     assert community_ess(before) < STUDY_STANDARD.community_ess <= community_ess(after)
     assert after.sampler.thin > 1 and after.sampler.draws == before.sampler.draws
     assert np.quantile(after.draws[Parameter("occupancy", "intercept", "sd")], 0.995) > 8
+
+
+def test_effects_still_reach_the_floor_after_thinning_for_the_community(wide, monkeypatch, seed):
+    """Draws with a correlation of -0.9 are worth more than their number, until they are thinned."""
+    (model, data), rng = wide, np.random.default_rng(seed)
+
+    def swinging(model, data, sampler, *_, **__):
+        def series(correlation, *shape):
+            correlation **= sampler.thin
+            noise = rng.normal(size=(sampler.chains, sampler.draws, *shape))
+            return 0.1 * lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], noise, axis=1)
+
+        slow = 0.99 * (sampler.thin == 1)
+        vectors = {"mu": series(slow, 1, 2), "sigma": 1 + series(slow, 1, 2)}
+        return Chains(as_draws(model, vectors | {"coefficients": series(-0.9, 25, 3)}))
+
+    monkeypatch.setattr(stopping, "sample", swinging)
+    monkeypatch.setattr(stopping, "_stride", lambda *_: 2)
+    standard = replace(STUDY_STANDARD, longest=1000)
+    run = sample_to_standard(model, data, STUDY_SAMPLERS["stan"], seed, standard=standard)
+    assert run.sampler.thin > 1
+    assert np.mean(run.effect_summary["ess_bulk"] >= 400) >= 0.9
 
 
 def test_chains_that_cannot_reach_the_standard_stop_at_a_limit(wide):
