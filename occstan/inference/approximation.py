@@ -27,7 +27,7 @@ FARTHEST_PEAK = 4.0
 # away past its largest design.
 FEW_SITES = 40
 WEAK_INFORMATION = 3.0  # is halved; much more than this is left nearly whole
-UNPOOLED_DOUBT = 1.0  # halves it, at any strength, where no community holds a coefficient in
+UNPOOLED_DOUBT = 1.0  # an unpooled coefficient's information is halved, however strong
 MU_WIDENING = 0.7
 SIGMA_WIDENING = 0.2
 SIGMA_LIFT = 1.0  # in standard deviations

@@ -112,7 +112,7 @@ def _draw(ax: Axes, panel: pd.DataFrame, dashes: dict) -> None:
 
 
 def _lines(panel: pd.DataFrame) -> dict[tuple[str, str], list[int]]:
-    """The positions of each model's and variant's rows, in a tenth of the time of `groupby`."""
+    """The positions of each model's and variant's rows. A `groupby` for each panel is slow."""
     lines: dict[tuple[str, str], list[int]] = {}
     for row, key in enumerate(zip(panel["model"], panel["variant"], strict=True)):
         lines.setdefault(key, []).append(row)

@@ -61,7 +61,7 @@ def hide_inner_axes(ax: Axes) -> None:
 
 
 def rule_heights(figure: Figure) -> None:
-    """Grid lines for panels that are drawn. Those beside a labelled panel then need no ticks."""
+    """Add grid lines, once the data are in. A panel beside a labelled one then needs no ticks."""
     for ax in figure.axes:
         if ax.yaxis.get_tick_params()["labelleft"]:
             low, high = ax.get_ylim()
