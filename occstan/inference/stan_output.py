@@ -46,7 +46,8 @@ def read_output(paths: list[Path], draws: int, all_raw: bool, dtype: type = np.f
 
 def _numbers(rows: list[bytes], count: int, dtype: type) -> Array:
     """The first `count` of each row or, if that is negative, the last. The rest is left uncut."""
-    wanted, parts = np.roll([True] * abs(count) + [False], int(count < 0)), []
+    uncut = 0 if count < 0 else count
+    wanted, parts = np.arange(abs(count) + 1) != uncut, []
     for some in chunks(len(rows), len(rows[0]), BLOCK_BYTES):
         block = pa.array(rows[some], pa.binary())
         cells = pc.split_pattern(block, ",", max_splits=abs(count), reverse=count < 0).values
